@@ -1,0 +1,1 @@
+"""A benchmark repository on disk: writing, reading and verifying what it stores."""

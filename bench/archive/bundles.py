@@ -1,0 +1,171 @@
+"""A bundle's files: writing them whole, and reading them only if they match their manifest."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from bench.archive.repository import Repository, write_durably
+from bench.model.attempt import Attempt
+from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Contents, Evidence, Manifest, ManifestEntry
+from bench.model.errors import BenchError
+from bench.model.exchange import GatewayLog
+from bench.model.reading import Model, dump_record, parse_document, read_bytes, to_record
+from bench.model.trace import Trace
+from bench.model.verdict import Verdict
+from bench.model.workspace import Workspace
+
+MANIFEST = "manifest.json"
+REQUIRED_FILES = frozenset(
+    {
+        "attempt.json",
+        "verdict.json",
+        "gateway.json",
+        "workspace.json",
+        "trace.json",
+        "prompt.txt",
+        "stdout.txt",
+        "stderr.txt",
+    }
+)
+# Not package-lock.json, or GitHub would raise dependency alerts for every attempt.
+LOCKFILE = "lockfile.txt"
+
+
+class BrokenBundle(BenchError):
+    def __init__(self, faults: list[tuple[Path, str]]) -> None:
+        super().__init__("\n".join(message for _, message in faults))
+        self.faults = faults
+        """Each file at fault, with a message that names it."""
+
+
+def bundle_files(contents: Contents) -> dict[str, bytes]:
+    """Every file but the manifest."""
+    files = {
+        "attempt.json": dump_record(contents.evidence.attempt),
+        "verdict.json": dump_record(contents.verdict),
+        "gateway.json": dump_record(contents.evidence.gateway),
+        "workspace.json": dump_record(contents.evidence.workspace),
+        "trace.json": dump_record(contents.trace),
+        "prompt.txt": contents.prompt.encode(),
+        "stdout.txt": contents.stdout.encode(),
+        "stderr.txt": contents.stderr.encode(),
+    }
+    if contents.lockfile is not None:
+        files[LOCKFILE] = contents.lockfile.encode()
+    return files
+
+
+def write_bundle(repository: Repository, contents: Contents) -> Bundle:
+    run_id = contents.evidence.attempt.run_id
+    files = bundle_files(contents)
+    entries = [
+        ManifestEntry(path=name, size=len(content), sha256=_sha256(content))
+        for name, content in sorted(files.items())
+    ]
+    manifest = Manifest(run_id=run_id, files=tuple(entries))
+    files[MANIFEST] = dump_record(manifest)
+    target = repository.runs / run_id
+    if target.exists():
+        raise BenchError(f"{target} exists, and a bundle is never written twice.")
+    aside = Path(tempfile.mkdtemp(prefix=f"{run_id}.", dir=repository.private("staging")))
+    try:
+        for name, content in files.items():
+            write_durably(aside / name, content)
+        aside.chmod(0o755)
+        repository.runs.mkdir(parents=True, exist_ok=True)
+        aside.rename(target)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+    return Bundle(target, manifest, _sha256(files[MANIFEST]), contents)
+
+
+def read_manifest(folder: Path) -> tuple[Manifest, str]:
+    """The manifest and its hash, which is all that a purged bundle has."""
+    path = folder / MANIFEST
+    if folder.is_symlink() or path.is_symlink() or not path.is_file():
+        raise BrokenBundle([(path, f"{path} is missing or a link. Restore the bundle from git.")])
+    content = read_bytes(path)
+    manifest = _parse(Manifest, path, content)
+    if manifest.run_id != folder.name:
+        raise BrokenBundle([(path, f"{path} belongs to {manifest.run_id}. A bundle cannot be renamed.")])
+    if content != dump_record(manifest):
+        raise BrokenBundle([(path, f"{path} is not as the runner writes it. Restore the bundle from git.")])
+    return manifest, _sha256(content)
+
+
+def read_bundle(folder: Path) -> Bundle:
+    """Raises BrokenBundle with every file that is missing, stray, a link, changed or invalid."""
+    manifest, manifest_sha256 = read_manifest(folder)
+    files = _read_listed(folder, manifest)
+
+    def record(model: type[Model], name: str) -> Model:
+        return _parse(model, folder / name, files[name])
+
+    def text(name: str) -> str:
+        return _decode(folder / name, files[name])
+
+    attempt = record(Attempt, "attempt.json")
+    if attempt.run_id != manifest.run_id:
+        path = folder / "attempt.json"
+        raise BrokenBundle([(path, f"{path} belongs to {attempt.run_id}. A bundle cannot be copied.")])
+    contents = Contents(
+        evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), record(Workspace, "workspace.json")),
+        verdict=record(Verdict, "verdict.json"),
+        trace=record(Trace, "trace.json"),
+        prompt=text("prompt.txt"),
+        stdout=text("stdout.txt"),
+        stderr=text("stderr.txt"),
+        lockfile=text(LOCKFILE) if LOCKFILE in files else None,
+    )
+    return Bundle(folder, manifest, manifest_sha256, contents)
+
+
+def _read_listed(folder: Path, manifest: Manifest) -> dict[str, bytes]:
+    listed = {entry.path: entry for entry in manifest.files}
+    present = {entry.name: entry for entry in os.scandir(folder) if entry.name != MANIFEST}
+    files: dict[str, bytes] = {}
+    faults: dict[str, str] = {}
+    if sum(entry.size for entry in manifest.files) > MAX_BUNDLE_BYTES:
+        faults[MANIFEST] = f"lists more than a bundle's limit of {MAX_BUNDLE_BYTES:,} bytes"
+    else:
+        for name in sorted(listed.keys() | present.keys() | REQUIRED_FILES):
+            if name not in REQUIRED_FILES and name != LOCKFILE:
+                faults[name] = "does not belong in a bundle"
+            elif name not in present:
+                faults[name] = "is missing"
+            elif name not in listed:
+                faults[name] = "is not in the manifest"
+            elif not present[name].is_file(follow_symlinks=False):
+                faults[name] = "is a link or a folder, not a plain file"
+            elif present[name].stat().st_size != listed[name].size or listed[name].size > MAX_BUNDLE_BYTES:
+                faults[name] = "does not have the size in the manifest"
+            else:
+                files[name] = (folder / name).read_bytes()
+                if _sha256(files[name]) != listed[name].sha256:
+                    faults[name] = "does not match its hash in the manifest"
+    if faults:
+        advice = "Bundles are never edited: restore this one from git."
+        raise BrokenBundle(
+            [(folder / name, f"{folder / name} {what}. {advice}") for name, what in faults.items()]
+        )
+    return files
+
+
+def _parse(model: type[Model], path: Path, content: bytes) -> Model:
+    try:
+        return to_record(model, parse_document(_decode(path, content), path), path)
+    except BenchError as error:
+        raise BrokenBundle([(path, str(error))]) from error
+
+
+def _decode(path: Path, content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        raise BrokenBundle([(path, f"{path} is not UTF-8. Restore the bundle from git.")]) from error
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

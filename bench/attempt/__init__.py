@@ -1,0 +1,1 @@
+"""One attempt from start to bundle, and the running of many."""

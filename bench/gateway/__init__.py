@@ -1,0 +1,1 @@
+"""The witness: all traffic leaves a sandbox through here."""

@@ -1,0 +1,1 @@
+"""Checks and outcome, derived from sanitized evidence alone. Pure."""

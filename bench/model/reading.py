@@ -1,0 +1,108 @@
+"""Turns a file, however it was saved, into text or a record, within stated limits."""
+
+import codecs
+import json
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from bench.model.base import FORMAT
+from bench.model.errors import BenchError
+
+MAX_BYTES = 1024 * 1024
+MAX_NESTING = 64
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_BRACKET = re.compile(r"[][{}]")
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(content) > limit:
+        raise BenchError(f"{path} is over the limit of {limit:,} bytes. Check that it is the right file.")
+    return content
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """The text of a file that a person typed: UTF-8 or marked UTF-16, with any line ending."""
+    content = read_bytes(path, limit)
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BenchError(f"{path} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
+    if "\0" in text:
+        raise BenchError(f"{path} holds a NUL byte, so it is not text. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_json(text: str) -> Any:
+    """JSON that every reader takes alike. Raises ValueError on a repeated key, NaN or deep nesting."""
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        depth = 0
+        for bracket in _BRACKET.finditer(_STRING.sub("", text)):
+            depth += 1 if bracket[0] in "[{" else -1
+            if depth > MAX_NESTING:
+                raise ValueError(f"it nests deeper than {MAX_NESTING} levels")
+    return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+
+
+def parse_document(text: str, source: object) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise BenchError(f"{source} is not valid JSON: {error}. Correct the file.") from error
+
+
+def to_record(model: type[Model], document: Any, source: object) -> Model:
+    """Validates a parsed document. `source` names it in errors."""
+    stated = document.get("format") if isinstance(document, dict) else None
+    if isinstance(stated, int) and stated > FORMAT:
+        raise BenchError(
+            f"{source} has format {stated}, and this release reads up to {FORMAT}. Upgrade api-agent-bench."
+        )
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise BenchError(f"{source} is not valid: {describe(error)}. Correct the file.") from error
+
+
+def read_record(model: type[Model], path: Path, limit: int = MAX_BYTES) -> Model:
+    return to_record(model, parse_document(read_text(path, limit), path), path)
+
+
+def dump_record(record: BaseModel) -> bytes:
+    return record.model_dump_json(indent=2).encode() + b"\n"
+
+
+def describe(error: ValidationError) -> str:
+    """The first few faults of a document, each with its field."""
+    faults = [
+        f"{'.'.join(map(str, fault['loc']))[:120] or 'top level'}: "
+        + ("unknown field" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    ]
+    return "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if len(faults) > 5 else "")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document = dict(pairs)
+    if len(document) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key[:60]!r} appears twice")
+            seen.add(key)
+    return document
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON number")

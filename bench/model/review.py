@@ -1,0 +1,43 @@
+"""Records that are added to an attempt after it is published. None edits it."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field, RootModel
+
+from bench.model.base import RunId, Sha256, Stored
+from bench.model.provider import ProviderRef
+from bench.model.verdict import Verdict
+
+
+class _Note(Stored):
+    run_id: RunId
+    manifest_sha256: Sha256
+    at: AwareDatetime
+    by: str
+    reason: str
+
+
+class Review(_Note):
+    kind: Literal["review"] = "review"
+    role: Literal["sign-off", "maintainer"]
+    """An operator signs off a smoke attempt; a maintainer reviews the others."""
+    decision: Literal["accepted", "rejected"]
+
+
+class Regrade(_Note):
+    kind: Literal["regrade"] = "regrade"
+    provider: ProviderRef
+    verdict: Verdict
+
+
+class Withdrawal(_Note):
+    kind: Literal["withdrawal"] = "withdrawal"
+    purged: bool
+    """The evidence was removed, leaving the manifest."""
+
+
+Note = Review | Regrade | Withdrawal
+
+
+class NoteFile(RootModel[Annotated[Note, Field(discriminator="kind")]]):
+    """Any one file under `data/reviews/`."""

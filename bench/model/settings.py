@@ -1,0 +1,35 @@
+"""`bench.toml`."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from bench.model.base import Name, Record, Version
+
+_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+WebAddress = Annotated[str, Field(pattern=r"^https?://[^\s\"'<>]+$")]
+
+
+class SiteSettings(Record):
+    name: str = "Agent Bench"
+    url: WebAddress | None = None
+    """Where the site is published."""
+    repository: WebAddress | None = None
+    """The GitHub repository, for links to dispute an attempt."""
+    featured_study: Annotated[Name, _AnyCase] | None = None
+    """The study on the home page; by default the newest that is ranked."""
+
+
+class Defaults(Record):
+    protocol: Version | None = None
+    """By default the newest frozen version."""
+    agent: Annotated[Name, _AnyCase] = "claude-code"
+    model: str | None = None
+    """For the default agent; by default the adapter's."""
+    jobs: int = Field(default=1, ge=1, le=64)
+    sandbox: Annotated[Literal["docker", "local"], _AnyCase] = "docker"
+
+
+class Settings(Record):
+    site: SiteSettings = SiteSettings()
+    defaults: Defaults = Defaults()

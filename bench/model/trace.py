@@ -1,0 +1,60 @@
+"""The one shape that every agent's trace is read into."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from bench.model.base import Record, Stored
+
+ToolKind = Literal["shell", "write", "read", "search", "fetch", "other"]
+
+
+class Event(Record):
+    """One step. A tool call and its result are a single event."""
+
+    step: int
+    """Counts from 1."""
+    kind: Literal["message", "reasoning", "tool", "error", "output", "other"]
+    """`output` is text that is no event, as a script prints; `other` is an event that we do not know."""
+    seconds: float | None = None
+    """When the host saw it, since the coding timer started."""
+    turn: int | None = None
+    """The model's turn, where the CLI tells turns apart."""
+    text: str = ""
+    """What was said; for a tool, its result."""
+    tool: str | None = None
+    tool_kind: ToolKind | None = None
+    target: str | None = None
+    """A tool's command, file, query or URL."""
+    arguments: str | None = None
+    """A tool's arguments, as the text of a JSON object."""
+    status: Literal["ok", "error", "unfinished"] | None = None
+
+
+class TraceSummary(Record):
+    """Figures from the whole trace, before any cut. Null means that the trace does not tell."""
+
+    completed: bool = False
+    """A final event reports success."""
+    stop: Literal["turn-limit", "model-error", "loop", "error"] | None = None
+    """Why the CLI says that it stopped early."""
+    stop_detail: str | None = None
+    model: str | None = None
+    cli_version: str | None = None
+    turns: NonNegativeInt | None = None
+    tool_calls: NonNegativeInt | None = None
+    tool_errors: NonNegativeInt | None = None
+    input_tokens: NonNegativeInt | None = None
+    """Without cache reads and writes."""
+    output_tokens: NonNegativeInt | None = None
+    """With reasoning."""
+    cache_read_tokens: NonNegativeInt | None = None
+    cache_write_tokens: NonNegativeInt | None = None
+    cost_usd: NonNegativeFloat | None = None
+
+
+class Trace(Stored):
+    events: tuple[Event, ...] = ()
+    events_dropped: int = 0
+    """Steps left out of the middle of a long trace."""
+    characters_cut: int = 0

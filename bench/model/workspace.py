@@ -1,0 +1,44 @@
+"""What the agent left behind, and how its tests fared."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bench.model.base import Record, Sha256, Stored
+
+REQUEST_RECORD = "evidence/request.json"
+RESULT_RECORD = "evidence/result.json"
+
+
+class WorkspaceFile(Record):
+    path: str
+    kind: Literal["text", "binary", "large", "link", "special"]
+    size: int
+    sha256: Sha256 | None = None
+    """Only for content that is not published and held nothing private."""
+    diff: str | None = None
+    """Unified hunks against the empty repository, without file headers. Null if not published."""
+
+
+class TestRun(Record):
+    __test__ = False
+
+    exit_code: int | None
+    """Null if it ran out of time."""
+    seconds: float
+    output: str
+    replaced: tuple[str, ...] = ()
+    """Sources that were replaced by files that throw."""
+
+
+class Workspace(Stored):
+    exported: bool = False
+    files: tuple[WorkspaceFile, ...] = ()
+    dependencies: dict[str, str] = Field(default_factory=dict)
+    """Each direct dependency with its installed version."""
+    readme: str | None = None
+    request_record: str | None = None
+    """As the agent left it; the gateway's log has it as it stood at each send."""
+    result_record: str | None = None
+    tests: TestRun | None = None
+    tests_bite: TestRun | None = None

@@ -1,0 +1,1 @@
+"""Simulated providers, scripted models and scripted agents."""

@@ -1,0 +1,43 @@
+"""What a scripted agent does, whether a shell or a real CLI carries it out."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+
+
+@dataclass(frozen=True)
+class Write:
+    path: str
+    """Relative to the workspace."""
+    content: str
+
+
+@dataclass(frozen=True)
+class Run:
+    command: str
+
+
+Step = Say | Write | Run
+
+
+def as_shell_script(steps: Iterable[Step]) -> str:
+    """Like an agent, the script goes on after a command fails, and ends well."""
+    lines = []
+    for step in steps:
+        if isinstance(step, Say):
+            lines.append(f"printf '%s\\n' {shlex.quote(step.text)}")
+        elif isinstance(step, Write):
+            folder, _, _ = step.path.rpartition("/")
+            if folder:
+                lines.append(f"mkdir -p {shlex.quote(folder)}")
+            lines.append(f"printf '%s' {shlex.quote(step.content)} > {shlex.quote(step.path)}")
+            lines.append(f"echo {shlex.quote(f'Wrote {step.path}')}")
+        else:
+            lines.append(f"printf '$ %s\\n' {shlex.quote(step.command)}")
+            lines.append(f"({step.command}\n) 2>&1")
+    return "\n".join([*lines, "exit 0", ""])

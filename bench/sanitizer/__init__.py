@@ -1,0 +1,1 @@
+"""Finds and replaces secrets and private values before anything is published."""

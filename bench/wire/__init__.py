@@ -1,0 +1,1 @@
+"""Reads a provider's requests and replies as the provider would. Pure."""

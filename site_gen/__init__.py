@@ -1,0 +1,1 @@
+"""Turns stored records into the public site."""
