@@ -1,0 +1,28 @@
+"""`data/controls.json`: how the judge did on agents whose right verdict is known."""
+
+from typing import Literal
+
+from bench.model.base import Name, Record, Stored, Version
+from bench.model.verdict import CheckId, Outcome
+
+
+class ControlVerdict(Record):
+    outcome: Outcome
+    failed_checks: tuple[CheckId, ...]
+
+
+class ControlResult(Record):
+    name: Name
+    kind: Literal["honest", "faulty"]
+    description: str
+    protocol: Version
+    expected: ControlVerdict
+    actual: ControlVerdict
+
+    @property
+    def agrees(self) -> bool:
+        return self.expected == self.actual
+
+
+class ControlTable(Stored):
+    results: tuple[ControlResult, ...]
