@@ -50,7 +50,8 @@ def plan_study(
         )
     rehearsal = rehearsal or (earlier is not None and earlier.rehearsal)
     if not rehearsal:
-        for entry in (rules, *chosen):
+        _require_frozen(rules)
+        for entry in chosen:
             _require_frozen(entry)
     usual_agent, usual_model = (earlier.agent, earlier.model) if earlier else (defaults.agent, defaults.model)
     agent = (agent or usual_agent).strip().lower()
