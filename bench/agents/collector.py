@@ -97,15 +97,16 @@ class Collector:
         self._append("other", self._line.decode(errors="replace").strip())
 
     def call(self, call_id: str, tool: str, kind: ToolKind, target: str, arguments: Fields) -> None:
-        """A tool call begins. One that was seen before is not counted again."""
-        if self._calls.find(call_id) is not None:
-            return
-        self.tool_calls += 1
-        step = self._append("tool", "")
-        self._calls.add(call_id, step.step)
-        step.tool, step.tool_kind, step.status = one_line(tool, 100), kind, "unfinished"
-        step.target = clip(target, MAX_TARGET) or None
-        step.arguments = self._arguments(arguments)
+        """A tool call begins, or the CLI tells more of one that has begun."""
+        number = self._calls.find(call_id)
+        if number is None:
+            self.tool_calls += 1
+            begun = self._append("tool", "")
+            begun.tool, begun.tool_kind, begun.status = one_line(tool, 100), kind, "unfinished"
+            self._calls.add(call_id, number := begun.step)
+        if (step := self._steps.get(number)) and not step.target:
+            step.target = clip(target, MAX_TARGET) or None
+            step.arguments = self._arguments(arguments)
 
     def result(self, call_id: str, text: str, *, failed: bool) -> None:
         number = self._calls.find(call_id)

@@ -1,0 +1,189 @@
+"""Google's Gemini CLI. Its stream tells no version, cost, turn or cache write."""
+
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from pydantic_core import to_json
+
+from bench.agents.adapter import Adapter, Assignment, Launch, Line
+from bench.agents.collector import Collector, Stop
+from bench.agents.fields import Fields, parse_line
+from bench.model.provider import Credential, KeyPlacement
+from bench.model.text import one_line
+from bench.model.trace import ToolKind, Trace, TraceSummary
+
+MAX_JOINED_CHARACTERS = 1_000_000
+
+# Each tool's kind, and the argument that says what it works on.
+TOOLS: dict[str, tuple[ToolKind, str]] = {
+    "run_shell_command": ("shell", "command"),
+    "write_file": ("write", "file_path"),
+    "replace": ("write", "file_path"),
+    "read_file": ("read", "file_path"),
+    "list_directory": ("read", "dir_path"),
+    "glob": ("read", "pattern"),
+    "grep_search": ("read", "pattern"),
+    "google_web_search": ("search", "query"),
+    "web_fetch": ("fetch", "prompt"),
+}
+
+
+def launch(assignment: Assignment) -> Launch:
+    settings = {
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+        "model": {"maxSessionTurns": assignment.turns},
+        "privacy": {"usageStatisticsEnabled": False},
+        "security": {
+            "auth": {"selectedType": "gemini-api-key"},
+            "environmentVariableRedaction": {"enabled": False, "allowed": assignment.task_variables},
+        },
+        "telemetry": {"enabled": False},
+    }
+    return Launch(
+        command=(
+            "gemini",
+            f"--model={assignment.model}",
+            "--output-format=stream-json",
+            "--yolo",
+            "--skip-trust",
+            f"--prompt={assignment.prompt}",
+        ),
+        # Otherwise it runs as a child of itself, and the parent hides how the child was killed.
+        variables={"GEMINI_CLI_NO_RELAUNCH": "true"},
+        home_files={".gemini/settings.json": json.dumps(settings)},
+    )
+
+
+def rejoin(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """A message's last fragment gets the whole text, and the lines of the others become empty."""
+    held: Fields | None = None
+    parts: list[str] = []
+    size, ending = 0, b""
+    for line in lines:
+        fragment = _as_fragment(line)
+        if held is not None and fragment is not None and size < MAX_JOINED_CHARACTERS:
+            yield b""
+        elif held is not None:
+            text = "".join(parts)
+            # An endless message is split before its last word, which may be the start of a key.
+            cut = len(text) if fragment is None else text.rfind(" ", -1000) + 1 or len(text)
+            yield to_json(held.values | {"content": text[:cut]}) + ending
+            parts, size = [text[cut:]], 0
+        held = fragment
+        if fragment is None:
+            yield line
+        else:
+            parts.append(fragment.text("content"))
+            size, ending = size + len(parts[-1]) + 1, b"\n" if line.endswith(b"\n") else b""
+    if held is not None:
+        yield to_json(held.values | {"content": "".join(parts)}) + ending
+
+
+def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
+    collector = Collector()
+    result = Fields(None)
+    model = last_error = ""
+    looped = False
+    for event in collector.events(_rejoined(lines)):
+        match event.text("type"):
+            case "init":
+                model = model or one_line(event.text("model"))
+            case "message":
+                if event.text("role") != "user":
+                    collector.add("message", event.text("content"))
+            case "tool_use":
+                tool, arguments = event.text("tool_name"), event.child("parameters")
+                kind, target = TOOLS.get(tool, ("other", "description"))
+                collector.call(event.text("tool_id"), tool, kind, arguments.text(target), arguments)
+            case "tool_result":
+                output = event.child("error").text("message") or event.text("output")
+                collector.result(event.text("tool_id"), output, failed=event.text("status") == "error")
+            case "error":
+                collector.add("error", event.text("message"))
+                last_error = one_line(event.text("message"))
+                looped = looped or last_error.startswith("Loop detected")
+            case "result" if event.text("status"):
+                result = event
+                collector.add("error", event.child("error").text("message"))
+            case _:
+                collector.unknown()
+    detail = one_line(result.child("error").text("message")) or last_error
+    stop = "loop" if looped else _stop(result, detail)
+    stats = result.child("stats")
+    summary = TraceSummary(
+        completed=result.text("status") == "success",
+        stop=stop,
+        stop_detail=detail if stop and detail else None,
+        model=model or None,
+        tool_calls=collector.tool_calls,
+        tool_errors=collector.tool_errors,
+        input_tokens=_uncached_input(stats),
+        output_tokens=_output_with_thinking(stats),
+        cache_read_tokens=stats.count("cached"),
+    )
+    return summary, collector.trace()
+
+
+def _as_fragment(line: bytes) -> Fields | None:
+    event = parse_line(line) if b'"delta"' in line else None
+    return event if event and event.text("type") == "message" and event.flag("delta") else None
+
+
+def _rejoined(lines: Iterable[Line]) -> Iterator[Line]:
+    times: deque[float | None] = deque()
+
+    def untimed() -> Iterator[bytes]:
+        for seconds, line in lines:
+            times.append(seconds)
+            yield line
+
+    return ((times.popleft(), line) for line in rejoin(untimed()))
+
+
+def _stop(result: Fields, detail: str) -> Stop | None:
+    if result.child("error").text("type") == "FatalTurnLimitedError" or "session turns" in detail:
+        return "turn-limit"
+    if result.text("status") in ("", "success"):
+        return None
+    return "model-error" if detail.startswith("[API Error") else "error"
+
+
+def _uncached_input(stats: Fields) -> int | None:
+    prompt = stats.count("input_tokens")
+    if stats.count("input") is not None or prompt is None:
+        return stats.count("input")
+    return max(0, prompt - (stats.count("cached") or 0))
+
+
+def _output_with_thinking(stats: Fields) -> int | None:
+    """Thinking shows only in the total."""
+    output, whole, prompt = (stats.count(name) for name in ("output_tokens", "total_tokens", "input_tokens"))
+    return output if whole is None or prompt is None else max(output or 0, whole - prompt)
+
+
+ADAPTER = Adapter(
+    name="gemini",
+    title="Gemini CLI",
+    package="@google/gemini-cli",
+    version="0.72.0",
+    default_model="gemini-2.5-pro",
+    hosts=("generativelanguage.googleapis.com",),
+    routes=(
+        r"POST /v1beta/models/[\w.-]+:(streamGenerateContent|generateContent|countTokens)",
+        "GET /v1beta/models",
+    ),
+    model_route=r"POST /v1beta/models/[\w.-]+:streamGenerateContent",
+    credentials=(
+        Credential(
+            variable="GEMINI_API_KEY",
+            shape="AIza{base64url:35}",
+            placements=(KeyPlacement(header="x-goog-api-key", scheme="plain"),),
+        ),
+    ),
+    key_check_path="/v1beta/models",
+    enforces_turns=True,
+    launch=launch,
+    read=read,
+    rejoin=rejoin,
+)

@@ -1,0 +1,85 @@
+"""`bench trace`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bench.cli.common import json_option, say, say_json, say_table, tell
+from bench.model.text import counted, one_line
+
+if TYPE_CHECKING:
+    from bench.model.trace import Event, TraceSummary
+
+
+def _agent_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from bench.agents import adapter_names
+
+    return [name for name in adapter_names() if name.startswith(typed)]
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path))
+@click.option(
+    "--agent",
+    "agent_name",
+    required=True,
+    metavar="NAME",
+    shell_complete=_agent_names,
+    help="The CLI that wrote FILE: claude-code, codex, gemini, ...",
+)
+@json_option
+def trace(file: Path, agent_name: str, as_json: bool) -> None:
+    """Show how an agent CLI's recorded stream is read.
+
+    FILE holds what the CLI printed, one JSON event a line, as a bundle's stdout.txt does; - is stdin.
+    """
+    from bench.agents import adapter
+    from bench.agents.recording import recorded_lines
+    from bench.model.errors import BenchError
+
+    try:
+        agent = adapter(agent_name)
+    except BenchError as error:
+        raise click.BadParameter(str(error), param_hint="--agent") from error
+    with click.open_file(file, "rb") as stream:
+        summary, steps = agent.read(recorded_lines(stream))
+    if not (summary.completed or summary.stop or summary.model) and all(
+        event.kind in ("output", "other") for event in steps.events
+    ):
+        tell(f"{file} shows no step of {agent.title}. Check --agent, and that the CLI wrote JSON lines.")
+    if as_json:
+        say_json(summary.model_dump())
+        return
+    if steps.events:
+        say_table(("Step", "Kind", "Status", "What"), map(_step_row, steps.events))
+        say()
+    if steps.events_dropped:
+        say(f"The list leaves out {counted(steps.events_dropped, 'step')}; the figures include them.\n")
+    say_table(("Figure", "Value"), _figure_rows(summary))
+
+
+def _step_row(event: "Event") -> tuple[object, ...]:
+    what = event.target or event.arguments or event.text
+    return event.step, event.tool or event.kind, event.status or "", one_line(what, 100)
+
+
+def _figure_rows(summary: "TraceSummary") -> list[tuple[str, str]]:
+    if summary.stop:
+        ending = f"{summary.stop}: {summary.stop_detail}" if summary.stop_detail else summary.stop
+    else:
+        ending = "completed" if summary.completed else "no final event"
+    figures = {
+        "Ending": ending,
+        "Model": summary.model,
+        "CLI version": summary.cli_version,
+        "Turns": summary.turns,
+        "Tool calls": summary.tool_calls,
+        "Tool errors": summary.tool_errors,
+        "Input tokens": summary.input_tokens,
+        "Output tokens": summary.output_tokens,
+        "Cache read tokens": summary.cache_read_tokens,
+        "Cache write tokens": summary.cache_write_tokens,
+        "Cost": None if summary.cost_usd is None else f"${summary.cost_usd:.4f}",
+    }
+    return [(name, "not reported" if value is None else str(value)) for name, value in figures.items()]

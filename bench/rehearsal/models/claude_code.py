@@ -1,0 +1,106 @@
+"""Anthropic's Messages API, with Claude Code's tools."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+
+from bench.agents.fields import Fields
+from bench.model.exchange import Reply
+from bench.rehearsal.models.service import SIDE_ANSWER, Json, ScriptedModel, json_reply, stream_reply, tokens
+from bench.rehearsal.steps import Run, Write
+
+_CALL_ID = re.compile(r"toolu_(\d{1,6})_")
+
+
+def _error(status: int, kind: str, message: str) -> tuple[int, Json]:
+    return status, {"type": "error", "error": {"type": kind, "message": message}}
+
+
+ERRORS = {
+    "bad-key": _error(401, "authentication_error", "invalid x-api-key"),
+    "no-credit": _error(
+        400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
+    ),
+    "rate-limited": _error(
+        429, "rate_limit_error", "This request would exceed your organization's rate limit."
+    ),
+    "down": _error(529, "overloaded_error", "Overloaded"),
+    "bad-request": _error(400, "invalid_request_error", "The request body is not valid JSON"),
+    "not-found": _error(404, "not_found_error", "Not found"),
+}
+
+
+class Model(ScriptedModel):
+    errors = ERRORS
+    models_path = "/v1/models"
+
+    def has_key(self, headers: Mapping[str, str]) -> bool:
+        if self.key.startswith("sk-ant-oat"):
+            return headers.get("authorization") == f"Bearer {self.key}" and "oauth-2025-04-20" in headers.get(
+                "anthropic-beta", ""
+            )
+        return headers.get("x-api-key") == self.key
+
+    def post(self, path: str, body: Fields) -> Reply:
+        if path == "/v1/messages/count_tokens":
+            return json_reply({"input_tokens": tokens(body.values)})
+        if path != "/v1/messages":
+            return self.error("not-found")
+        is_conversation = any(tool.text("name") == "Bash" for tool in body.children("tools"))
+        blocks = self._next_blocks(body) if is_conversation else [_text(SIDE_ANSWER)]
+        message = {
+            "id": f"msg_{secrets.token_hex(12)}",
+            "type": "message",
+            "role": "assistant",
+            "model": body.text("model"),
+            "content": blocks,
+            "stop_reason": "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn",
+            "usage": {
+                "input_tokens": tokens(body.values),
+                "cache_read_input_tokens": 0,
+                "cache_creation_input_tokens": 0,
+                "output_tokens": tokens(blocks),
+            },
+        }
+        return stream_reply(_events(message)) if body.flag("stream") else json_reply(message)
+
+    def _next_blocks(self, body: Fields) -> list[Json]:
+        blocks = [block for message in body.children("messages") for block in message.children("content")]
+        calls = (_CALL_ID.match(block.text("id")) for block in blocks)
+        number = max((int(call[1]) + 1 for call in calls if call), default=0)
+        turn = self.turn(number)
+        uses = [
+            {"type": "tool_use", "id": f"toolu_{number}_{index}", **tool_use(call)}
+            for index, call in enumerate(turn.calls)
+        ]
+        return [_text(turn.text), *uses] if turn.text else uses
+
+
+def tool_use(call: Write | Run) -> Json:
+    if isinstance(call, Write):
+        return {"name": "Write", "input": {"file_path": call.path, "content": call.content}}
+    return {"name": "Bash", "input": {"command": call.command, "timeout": 600_000}}
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _events(message: Json) -> Iterator[Json]:
+    yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            start, delta = _text(""), {"type": "text_delta", "text": block["text"]}
+        else:
+            start = block | {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": message["stop_reason"]},
+        "usage": message["usage"],
+    }
+    yield {"type": "message_stop"}

@@ -1,0 +1,102 @@
+"""OpenAI's Responses API, with Codex's tools."""
+
+import json
+import re
+import secrets
+from collections.abc import Mapping
+
+from bench.agents.fields import Fields
+from bench.model.exchange import Reply
+from bench.rehearsal.models.service import SIDE_ANSWER, Json, ScriptedModel, json_reply, stream_reply, tokens
+from bench.rehearsal.steps import Run, Write
+
+_CALL_ID = re.compile(r"call_(\d{1,6})_")
+_RUNNING = re.compile(r"^Process running with session ID (\d{1,9})$", re.MULTILINE)
+LONGEST_WAIT_MS = 30_000
+
+
+def _error(status: int, kind: str, code: str | None, message: str) -> tuple[int, Json]:
+    return status, {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+ERRORS = {
+    "bad-key": _error(401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."),
+    "no-credit": _error(
+        429,
+        "insufficient_quota",
+        "insufficient_quota",
+        "You exceeded your current quota, please check your plan and billing details.",
+    ),
+    "rate-limited": _error(429, "requests", "rate_limit_exceeded", "Rate limit reached for requests"),
+    "down": _error(503, "server_error", None, "The engine is currently overloaded, please try again later."),
+    "bad-request": _error(
+        400, "invalid_request_error", None, "We could not parse the JSON body of your request."
+    ),
+    "not-found": _error(404, "invalid_request_error", None, "Invalid URL"),
+}
+
+
+class Model(ScriptedModel):
+    errors = ERRORS
+    models_path = "/v1/models"
+
+    def has_key(self, headers: Mapping[str, str]) -> bool:
+        return headers.get("authorization") == f"Bearer {self.key}"
+
+    def post(self, path: str, body: Fields) -> Reply:
+        if path == "/v1/alpha/search":
+            return json_reply({"output": SIDE_ANSWER})
+        if path != "/v1/responses":
+            return self.error("not-found")
+        items = self._next_items(body.children("input"))
+        response = {"id": f"resp_{secrets.token_hex(12)}"}
+        usage = {
+            "input_tokens": tokens(body.values),
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens": tokens(items),
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": tokens(body.values) + tokens(items),
+        }
+        return stream_reply(
+            [
+                {"type": "response.created", "response": response},
+                *({"type": "response.output_item.done", "item": item} for item in items),
+                {"type": "response.completed", "response": response | {"usage": usage}},
+            ]
+        )
+
+    def _next_items(self, history: list[Fields]) -> list[Json]:
+        outputs = [item for item in history if item.text("type").endswith("_call_output")]
+        # Codex hands control back while a command still runs. What precedes "Output:" is Codex's own.
+        if outputs and (running := _RUNNING.search(outputs[-1].text("output").partition("Output:")[0])):
+            wait = _function("write_stdin", session_id=int(running[1]), chars="")
+            return [wait | {"call_id": f"wait_{len(outputs)}"}]
+        calls = (_CALL_ID.match(item.text("call_id")) for item in outputs)
+        number = max((int(call[1]) + 1 for call in calls if call), default=0)
+        turn = self.turn(number)
+        words = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": turn.text}],
+        }
+        uses = [
+            tool_use(call) | {"call_id": f"call_{number}_{index}"} for index, call in enumerate(turn.calls)
+        ]
+        return [words, *uses] if turn.text else uses
+
+
+def tool_use(call: Write | Run) -> Json:
+    if isinstance(call, Run):
+        return _function("exec_command", cmd=call.command)
+    lines = [f"+{line}" for line in call.content.removesuffix("\n").split("\n")]
+    patch = "\n".join(["*** Begin Patch", f"*** Add File: {call.path}", *lines, "*** End Patch"])
+    # Codex applies this itself, also for the models to which it offers no `apply_patch` tool.
+    return _function("exec_command", cmd=f"apply_patch <<'PATCH'\n{patch}\nPATCH")
+
+
+def _function(name: str, **arguments: object) -> Json:
+    return {
+        "type": "function_call",
+        "name": name,
+        "arguments": json.dumps(arguments | {"yield_time_ms": LONGEST_WAIT_MS}),
+    }
