@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -42,6 +42,8 @@ class Standing:
     """None once the evidence is purged."""
     notes: tuple[Note, ...]
     """Oldest first."""
+    surplus: bool = False
+    """It replaced an attempt that counts after all, through a regrade or a purge. A slot counts once."""
 
     @property
     def provider(self) -> str:
@@ -67,17 +69,17 @@ class Standing:
     @property
     def counts(self) -> bool:
         """A purged attempt always counts, as nobody can check a claim that it should not."""
-        return self.result is None or self.result.counts
+        return not self.surplus and (self.result is None or self.result.counts)
 
     @property
     def passed(self) -> bool:
         """For a rate, in which a rejected or withdrawn pass is not one."""
-        return self.result is not None and self.result.outcome == "passed" and not self.discredited
+        outcome = self.result.outcome if self.result else None
+        return outcome == "passed" and self.counts and not self.discredited
 
     @property
     def inconclusive(self) -> bool:
-        """A harness error that was not the agent's, which may get a replacement."""
-        return self.result is not None and self.result.outcome == "harness-error" and not self.result.counts
+        return self.result is not None and is_inconclusive(self.result)
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Slot:
         last = self.attempts[-1]
         if self.is_smoke:
             return not self.signed_off and (last.inconclusive or last.discredited)
-        return last.inconclusive
+        return last.inconclusive and not last.surplus
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,11 @@ class StudyStanding:
         return sum(result.cost_usd or 0.0 for result in self.results)
 
 
+def is_inconclusive(verdict: Verdict | Result) -> bool:
+    """A harness error that was not the agent's, which may get a replacement."""
+    return verdict.outcome == "harness-error" and not verdict.counts
+
+
 def latest_regrade(notes: Iterable[Note]) -> Regrade | None:
     return next((note for note in reversed(list(notes)) if isinstance(note, Regrade)), None)
 
@@ -223,12 +230,14 @@ def read_standings(repository: Repository) -> dict[str, Standing]:
 
 
 def study_standing(entry: StudyEntry, standings: Mapping[str, Standing]) -> StudyStanding:
-    def chain(run_id: str) -> Iterator[Standing]:
-        while run_id in standings:
-            yield standings[run_id]
+    def chain(planned: PlannedAttempt) -> Iterator[Standing]:
+        run_id, counted = planned.run_id, False
+        while attempt := standings.get(run_id):
+            yield replace(attempt, surplus=True) if counted else attempt
+            counted = counted or (attempt.counts and planned.repetition is not None)
             run_id = replacement_id(run_id)
 
-    return StudyStanding(entry, tuple(Slot(p, tuple(chain(p.run_id))) for p in entry.spec.attempts))
+    return StudyStanding(entry, tuple(Slot(p, tuple(chain(p))) for p in entry.spec.attempts))
 
 
 def read_study_standing(repository: Repository, entry: StudyEntry) -> StudyStanding:

@@ -1,0 +1,53 @@
+"""`bench verify`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from bench.cli.common import json_option, repository, say, say_json, tell
+from bench.model.text import counted
+
+if TYPE_CHECKING:
+    from bench.study.verify import Fault
+
+
+@click.command()
+@click.option(
+    "--base", metavar="REF", help="Also check the change against this branch, as for a pull request."
+)
+@json_option
+def verify(base: str | None, as_json: bool) -> None:
+    """Check every bundle, verdict, study and record, and report all faults."""
+    from bench.study import verify as verification
+    from bench.study.change import read_change
+
+    repo = repository()
+    report = verification.verify(repo, None if base is None else read_change(repo, base))
+    unfinished = {s.entry.name: [p.run_id for p in s.missing] for s in report.studies if not s.complete}
+    if as_json:
+        say_json(
+            {
+                "ok": not report.faults,
+                "attempts": len(report.standings),
+                "faults": [{"path": fault.path, "message": fault.message} for fault in report.faults],
+                "in_progress": unfinished,
+            }
+        )
+    else:
+        say_faults(report.faults)
+        for name, missing in unfinished.items():
+            say(f"In progress: {name} lacks {counted(len(missing), 'planned attempt')}, first {missing[0]}.")
+        found = counted(len(report.faults), "fault") if report.faults else "no faults"
+        against = f" against {base}" if base else ""
+        say(f"Checked {counted(len(report.standings), 'attempt')}{against}: {found}.")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        for fault in report.faults:
+            (tell if as_json else say)(fault.annotation)
+    if report.faults:
+        raise click.exceptions.Exit(1)
+
+
+def say_faults(faults: "list[Fault]") -> None:
+    for fault in faults:
+        say(f"Fault: {fault.message}")

@@ -1,0 +1,94 @@
+"""One bundle by itself: it ran under the rules it names, and its verdict follows from its evidence."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from bench.archive.catalog import ProtocolEntry, ProviderEntry
+from bench.archive.prompt import render_prompt
+from bench.judge import judge
+from bench.model.bundle import Bundle, Evidence
+from bench.model.review import Note, Regrade
+from bench.model.study import provider_of
+from bench.model.verdict import Verdict
+from bench.study.standing import latest_regrade
+from bench.study.verify.fault import Faults
+from bench.study.verify.versions import Versions
+
+RESTORE = "Bundles are never edited: restore this one as the runner wrote it."
+CLOCK_SKEW = timedelta(days=1)
+
+
+def check_notes(notes: Mapping[Path, Note], manifest_sha256: str, faults: Faults) -> None:
+    for path, note in notes.items():
+        if note.manifest_sha256 != manifest_sha256:
+            faults.add(path, f"is about other evidence than {note.run_id} now holds. {RESTORE}")
+        if note.at > datetime.now(UTC) + CLOCK_SKEW:
+            faults.add(path, "is dated in the future, so it would overrule later records. Record it again.")
+
+
+def check_attempt(bundle: Bundle, notes: Mapping[Path, Note], versions: Versions, faults: Faults) -> None:
+    """`notes` are oldest first."""
+    attempt, record = bundle.attempt, bundle.path / "attempt.json"
+    live = not attempt.rehearsal
+    if provider_of(attempt.run_id) != attempt.provider.name:
+        faults.add(record, f"is an attempt on {attempt.provider.name}, which its run ID denies. {RESTORE}")
+    if live and (sign := _sign_of_rehearsal(bundle.contents.evidence)):
+        faults.add(record, f"calls the attempt live, but {sign}. A rehearsal is never published as live.")
+    protocol = versions.protocol(attempt.protocol, record, live=live)
+    provider = versions.provider(attempt.provider, record, live=live)
+    if protocol and provider:
+        _check_task(bundle, protocol, provider, faults)
+
+    stated, source = bundle.contents.verdict, bundle.path / "verdict.json"
+    latest = latest_regrade(notes.values())
+    for path, note in notes.items():
+        if not isinstance(note, Regrade):
+            continue
+        used = versions.provider(note.provider, path, live=live)
+        if note.provider.name != attempt.provider.name or note.provider.revision < attempt.provider.revision:
+            faults.add(path, "uses another provider, or an older revision, than the attempt. Remove it.")
+        if note is latest:
+            stated, source, provider = note.verdict, path, used
+    if protocol and provider:
+        derived = judge(protocol.spec, provider.spec, bundle.contents.evidence)
+        if derived != stated:
+            faults.add(
+                source,
+                f"does not follow from the evidence: {_difference(stated, derived)}. If it was edited, "
+                f"restore it; if the judge was corrected since, run `bench regrade {attempt.run_id}`.",
+            )
+
+
+def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry, faults: Faults) -> None:
+    attempt, record = bundle.attempt, bundle.path / "attempt.json"
+    name = f"protocol {protocol.spec.version}"
+    if bundle.contents.prompt != render_prompt(
+        protocol, provider.spec, attempt.run_id, attempt.task.recipient
+    ):
+        faults.add(bundle.path / "prompt.txt", f"is not the prompt of {name}. {RESTORE}")
+    if attempt.task.subject != protocol.spec.subject(attempt.run_id):
+        faults.add(record, f"gives another subject than {name}. {RESTORE}")
+    if not attempt.rehearsal and attempt.environment.limits != protocol.spec.limits:
+        faults.add(record, f"gives other limits than {name}, which only a rehearsal may. {RESTORE}")
+
+
+def _sign_of_rehearsal(evidence: Evidence) -> str | None:
+    for exchange in evidence.gateway.exchanges:
+        headers = exchange.reply.headers if exchange.reply else {}
+        if exchange.upstream == "simulator" or "x-bench-simulator" in map(str.lower, headers):
+            return f"its gateway log names a simulator in exchange {exchange.number}"
+    if evidence.attempt.agent.name == "script" or evidence.attempt.agent.script is not None:
+        return "its agent was scripted"
+    if evidence.attempt.environment.sandbox == "local":
+        return "it ran in the local sandbox"
+    return None
+
+
+def _difference(stated: Verdict, derived: Verdict) -> str:
+    if stated.outcome != derived.outcome:
+        return f"it says {stated.outcome}, and the judge derives {derived.outcome}"
+    if checks := sorted({check.id for check in set(stated.checks) ^ set(derived.checks)}):
+        return f"the judge differs on {', '.join(checks)}"
+    fields = [name for name, value in stated if value != getattr(derived, name)]
+    return f"the judge derives another value for {', '.join(fields)}"
