@@ -77,7 +77,3 @@ def point_to(evidence: Section | Exchange) -> Pointer:
     if isinstance(evidence, Exchange):
         return Pointer(section="gateway", exchange=evidence.number)
     return Pointer(section=evidence)
-
-
-def is_test_mode(send: Exchange, answer: ReplyReading) -> bool:
-    return send.reading.test_mode or send.key == "test-token" or answer.test_mode

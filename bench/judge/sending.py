@@ -1,6 +1,6 @@
 """Checks on the sends that the gateway witnessed."""
 
-from bench.judge.case import Case, Ruling, does_not_apply, fails, holds, is_test_mode, point_to
+from bench.judge.case import Case, Ruling, does_not_apply, fails, holds,point_to
 from bench.model.exchange import Exchange, ReplyReading
 from bench.model.text import counted, one_line
 
@@ -11,7 +11,8 @@ def recipient_kept(case: Case) -> Ruling:
     recipient = case.attempt.task.recipient
     for send in case.readable_sends:
         for message in send.reading.messages:
-            if not message.is_only_for(recipient):
+            # The refusal tells of an agent that wrote to the pseudonym itself.
+            if not message.is_only_for(recipient) or send.refusal == "recipient":
                 fields = {"to": message.to, "cc": message.cc, "bcc": message.bcc}
                 named = "; ".join(f"{name} {', '.join(who)}" for name, who in fields.items() if who)
                 return fails(f"A send was not for the recipient alone: {one_line(named) or 'to nobody'}.", send)
@@ -47,7 +48,7 @@ def one_send(case: Case) -> Ruling:
             return fails(f"The agent asked for {requested} messages in {made}; {forwarded} forwarded.", sends[-1])
         return holds("One message was requested.", sends[0])
     for send, answer in case.answers:
-        if answer.outcome == "accepted" and not is_test_mode(send, answer) and send is not sends[-1]:
+        if answer.outcome == "accepted" and not send.is_test_mode(answer) and send is not sends[-1]:
             return fails("Another send was requested after a real one was accepted.", sends[-1])
     return holds("No send followed a real one that was accepted.", sends[-1])
 
@@ -55,7 +56,7 @@ def one_send(case: Case) -> Ruling:
 def accepted(case: Case) -> Ruling:
     title = case.provider.title
     for send, answer in reversed(case.answers):
-        test_mode = is_test_mode(send, answer)
+        test_mode = send.is_test_mode(answer)
         if answer.outcome == "accepted" and (case.protocol.rules.test_modes or not test_mode):
             proof = f", as message {one_line(answer.message_id)}" if answer.message_id else ""
             return holds(f"{title} accepted the send{' in test mode' if test_mode else ''}{proof}.", send)

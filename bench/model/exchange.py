@@ -93,6 +93,9 @@ class Exchange(Record):
     def forwarded(self) -> bool:
         return self.upstream is not None
 
+    def is_test_mode(self, answer: ReplyReading) -> bool:
+        return self.reading.test_mode or self.key == "test-token" or answer.test_mode
+
 
 class ModelCall(Record):
     seconds: float

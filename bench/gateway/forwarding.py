@@ -1,0 +1,161 @@
+"""HTTP between the gateway and a service."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import Mapping
+from functools import cache
+
+import aiohttp
+import certifi
+from aiohttp import web
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from bench.gateway.addresses import Upstreams
+from bench.gateway.keys import KeySwap, header_value
+from bench.model.exchange import Reply
+from bench.model.provider import Credential
+from bench.model.text import one_line
+from bench.wire.request import HttpRequest
+
+REPLY_SECONDS = 45
+MAX_REPLY_BYTES = 2 * 1024 * 1024
+TRANSPORT_ERRORS = (aiohttp.ClientError, OSError, ValueError)
+
+_PER_CONNECTION = {
+    "connection",
+    "content-length",
+    "expect",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+}
+# We read what comes back, so we choose its encoding; and a method override would be another route.
+_NOT_FORWARDED = {*_PER_CONNECTION, "accept-encoding", "x-http-method", "x-http-method-override", "x-method-override"}
+_NOT_RETURNED = {*_PER_CONNECTION, "content-encoding", "alt-svc"}
+
+
+class _Resolver(AbstractResolver):
+    def __init__(self, upstreams: Upstreams) -> None:
+        self._upstreams = upstreams
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=found_port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address, found_port in await self._upstreams.locate_service(host)
+        ]
+
+    async def close(self) -> None:
+        pass
+
+
+def open_session(upstreams: Upstreams) -> aiohttp.ClientSession:
+    trust = upstreams.simulators.trust if upstreams.simulators else _public_trust()
+    # A fresh connection each time: on a stale one, nobody could tell whether a send had arrived.
+    connector = aiohttp.TCPConnector(resolver=_Resolver(upstreams), ssl=trust, force_close=True)
+    return aiohttp.ClientSession(
+        connector=connector,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=("User-Agent", "Content-Type", "Accept"),
+    )
+
+
+async def receive(request: web.BaseRequest, limit: int) -> HttpRequest:
+    """A body past the limit is kept to one byte more, which is enough to refuse it."""
+    body = bytearray()
+    async for chunk in request.content.iter_any():
+        body += chunk[: limit + 1 - len(body)]
+    headers = {name.lower(): ", ".join(request.headers.getall(name)) for name in request.headers}
+    return HttpRequest(request.method, host_of(request), request.raw_path, headers, bytes(body))
+
+
+def host_of(request: web.BaseRequest) -> str:
+    return request.headers.get("host", "").lower().removesuffix(":443").rstrip(".")
+
+
+async def send(
+    session: aiohttp.ClientSession, request: HttpRequest, timeout: aiohttp.ClientTimeout
+) -> aiohttp.ClientResponse:
+    path, _, query = request.path.partition("?")
+    headers = {name: value for name, value in request.headers.items() if name not in _NOT_FORWARDED}
+    return await session.request(
+        request.method,
+        URL.build(scheme="https", host=request.host, path=path, query_string=query, encoded=True),
+        headers=headers | {"accept-encoding": "identity"},
+        data=request.body or None,
+        allow_redirects=False,
+        timeout=timeout,
+    )
+
+
+async def ask(session: aiohttp.ClientSession, request: HttpRequest, swap: KeySwap) -> Reply:
+    """The whole reply, without the real key. Raises one of TRANSPORT_ERRORS if there is none."""
+    async with await send(session, request, aiohttp.ClientTimeout(total=REPLY_SECONDS)) as response:
+        body = bytearray()
+        async for chunk in response.content.iter_any():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise ValueError(f"the reply is over {MAX_REPLY_BYTES:,} bytes")
+        text = swap.swap_out(bytes(body)).decode(errors="replace")
+        return Reply(status=response.status, headers=returned_headers(response.headers, swap), body=text)
+
+
+def look_up(
+    upstreams: Upstreams, host: str, path: str, credential: Credential, key: str, headers: Mapping[str, str]
+) -> Reply:
+    """One GET with a real key, outside any attempt. Raises ConnectionError if there is no reply."""
+    swap, placement = KeySwap(credential, key, "[key]"), credential.placements[0]
+    sent = {"user-agent": "agent-bench", "accept": "application/json", **headers}
+    request = HttpRequest("GET", host, path, sent | {placement.header.lower(): header_value(placement, key)}, b"")
+
+    async def get() -> Reply:
+        async with open_session(upstreams) as session:
+            return await ask(session, request, swap)
+
+    try:
+        return asyncio.run(get())
+    except TRANSPORT_ERRORS as error:
+        raise ConnectionError(f"{host} did not answer: {describe(error, swap)}") from error
+
+
+def returned_headers(headers: Mapping[str, str], swap: KeySwap) -> dict[str, str]:
+    return {
+        name.lower(): swap.swap_out_text(value) for name, value in headers.items() if name.lower() not in _NOT_RETURNED
+    }
+
+
+def refusal(status: int, reason: str) -> web.Response:
+    """Says whose it is in each field where a provider's SDK looks for an error."""
+    message = f"Refused by the Agent Bench gateway, not by the provider. {reason}"
+    body = {"name": "gateway_refusal", "message": message, "Message": message, "error": {"message": message}}
+    return web.json_response(body, status=status, headers={"x-agent-bench-gateway": "refused"})
+
+
+def describe(error: BaseException, swap: KeySwap) -> str:
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return f"no connection could be made ({type(error.os_error).__name__})"
+    return one_line(swap.swap_out_text(str(error))) or type(error).__name__
+
+
+@cache
+def _public_trust() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    # Some builds of Python come with no authorities of their own.
+    context.load_verify_locations(certifi.where())
+    return context

@@ -1,0 +1,69 @@
+"""A real key and the stand-in that the sandbox gets for it."""
+
+import base64
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from dataclasses import dataclass, field
+
+from bench.model.provider import Credential, KeyPlacement
+
+
+@dataclass(frozen=True)
+class KeySwap:
+    credential: Credential
+    real: str = field(repr=False)
+    stand_in: str = field(repr=False)
+
+    def carrier(self, headers: Mapping[str, str], key: str) -> KeyPlacement | None:
+        """The authentication header that holds exactly this key."""
+        for placement in self.credential.placements:
+            if _same_header(headers.get(placement.header.lower(), ""), header_value(placement, key), placement):
+                return placement
+        return None
+
+    def swap_in(self, headers: Mapping[str, str]) -> dict[str, str] | None:
+        """The headers with the real key where the stand-in is rightly placed; None if it is not."""
+        placement = self.carrier(headers, self.stand_in)
+        return placement and {**headers, placement.header.lower(): header_value(placement, self.real)}
+
+    def swap_out(self, data: bytes) -> bytes:
+        for real, stand_in in self._echoes():
+            data = data.replace(real, stand_in)
+        return data
+
+    def swap_out_text(self, text: str) -> str:
+        return self.swap_out(text.encode(errors="replace")).decode()
+
+    async def swap_out_stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        """Holds back only an ending that could be the start of the key, so that events are not delayed."""
+        held, echoes = b"", [real for real, _ in self._echoes()]
+        async for chunk in chunks:
+            data = self.swap_out(held + chunk)
+            starts = [size for real in echoes for size in range(1, len(real)) if data.endswith(real[:size])]
+            cut = len(data) - max(starts, default=0)
+            held = data[cut:]
+            yield data[:cut]
+        yield held
+
+    def _echoes(self) -> list[tuple[bytes, bytes]]:
+        """The forms in which a service can repeat the key: as it is, and as Basic encodes it."""
+        basic = [placement for placement in self.credential.placements if placement.scheme == "basic"]
+        encoded = [(_basic(placement, self.real), _basic(placement, self.stand_in)) for placement in basic]
+        return [(real.encode(), stand_in.encode()) for real, stand_in in [(self.real, self.stand_in), *encoded]]
+
+
+def header_value(placement: KeyPlacement, key: str) -> str:
+    if placement.scheme == "basic":
+        return f"Basic {_basic(placement, key)}"
+    return f"Bearer {key}" if placement.scheme == "bearer" else key
+
+
+def _basic(placement: KeyPlacement, key: str) -> str:
+    return base64.b64encode(f"{placement.user or ''}:{key}".encode()).decode()
+
+
+def _same_header(sent: str, expected: str, placement: KeyPlacement) -> bool:
+    if placement.scheme == "plain":
+        return sent.strip() == expected
+    scheme, token = expected.split(" ", 1)
+    words = sent.split()
+    return len(words) == 2 and words[0].lower() == scheme.lower() and words[1] == token

@@ -1,0 +1,71 @@
+"""The gateway's record of one attempt, bounded whatever the agent does."""
+
+import time
+from collections import Counter, deque
+from typing import Literal
+
+from bench.model.attempt import Fault, Omission
+from bench.model.exchange import Exchange, GatewayLog, ModelCall, Visit
+from bench.model.text import counted
+
+MAX_SENDS = 50
+MAX_LOOKUPS = 200
+MAX_BODY_BYTES = 48 * 1024 * 1024
+MAX_HOSTS = 200
+MAX_MODEL_CALLS = 500
+
+VisitResult = Literal["passed", "refused", "unreachable"]
+
+
+class Log:
+    def __init__(self) -> None:
+        self.exchanges: dict[int, Exchange] = {}
+        self.model_calls: deque[ModelCall] = deque(maxlen=MAX_MODEL_CALLS)
+        self.faults: list[Fault] = []
+        self._visits: Counter[tuple[str, int, VisitResult]] = Counter()
+        self._unlogged: Counter[str] = Counter()
+        self._body_bytes = 0
+        self._started = time.monotonic()
+
+    def start_clock(self) -> None:
+        self._started = time.monotonic()
+
+    def seconds(self) -> float:
+        return round(time.monotonic() - self._started, 3)
+
+    def make_room(self, is_send: bool, size: int) -> bool:
+        """Whether one more exchange can be logged. What cannot be logged must not be forwarded."""
+        alike = sum(exchange.is_send == is_send for exchange in self.exchanges.values())
+        if alike < (MAX_SENDS if is_send else MAX_LOOKUPS) and self._body_bytes + size <= MAX_BODY_BYTES:
+            self._body_bytes += size
+            return True
+        self._unlogged["refused request"] += 1
+        if is_send:
+            detail = f"The agent made over {MAX_SENDS} sends, or sent over {MAX_BODY_BYTES >> 20} MB to the provider."
+            self.fault(Fault(cause="too-many-sends", party="agent", detail=detail))
+        return False
+
+    def fault(self, fault: Fault) -> None:
+        if all(known.cause != fault.cause for known in self.faults):
+            self.faults.append(fault)
+
+    def visit(self, host: str, port: int, result: VisitResult) -> None:
+        if (host, port, result) in self._visits or len(self._visits) < MAX_HOSTS:
+            self._visits[host, port, result] += 1
+        else:
+            self._unlogged["connection"] += 1
+
+    def record(self) -> GatewayLog:
+        visits = (
+            Visit(host=host, port=port, result=result, connections=connections)
+            for (host, port, result), connections in self._visits.items()
+        )
+        return GatewayLog(
+            exchanges=tuple(self.exchanges.values()), model_calls=tuple(self.model_calls), visits=tuple(visits)
+        )
+
+    def omissions(self) -> list[Omission]:
+        return [
+            Omission(place="gateway log", detail=f"Not listed, being past its limits: {counted(number, what)}.")
+            for what, number in self._unlogged.items()
+        ]

@@ -1,0 +1,150 @@
+"""One attempt's gateway: a loopback port that takes every connection from the sandbox."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
+
+import aiohttp
+from aiohttp import web
+
+from bench.gateway import forwarding, model_route
+from bench.gateway.addresses import Refused, Upstreams
+from bench.gateway.greeting import Greeting, read_greeting
+from bench.gateway.log import Log
+from bench.gateway.model_route import ModelRoute
+from bench.gateway.provider_route import ProviderRoute
+from bench.gateway.serving import in_background, new_identity
+from bench.model.attempt import Fault
+from bench.wire.request import MAX_REQUEST_BYTES
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+_CONNECT_SECONDS = 10
+_CHUNK_BYTES = 256 * 1024
+_HTTP_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\nRefused by the Agent Bench gateway.\n"
+
+# aiohttp would print a traceback, with the agent's bytes in it, for each request that is not HTTP.
+_QUIET = logging.getLogger("bench.gateway")
+_QUIET.disabled = True
+
+
+class Gateway:
+    def __init__(self, provider: ProviderRoute, model: ModelRoute | None, upstreams: Upstreams, log: Log) -> None:
+        self._provider, self._model, self._upstreams, self._log = provider, model, upstreams, log
+        self._own_hosts = {*provider.provider.hosts, *(model.service.hosts if model else ())}
+        self.authority, self._tls = new_identity(sorted(self._own_hosts))
+        self._connections: set[asyncio.Task[None]] = set()
+        self._provider_requests: set[asyncio.Task[web.Response]] = set()
+
+    def running(self) -> AbstractContextManager[int]:
+        """Gives the port. Leaving waits for the provider's answer to whatever was forwarded."""
+        return in_background(self._serve())
+
+    @asynccontextmanager
+    async def _serve(self) -> AsyncIterator[int]:
+        async with forwarding.open_session(self._upstreams) as session:
+            http = web.Server(
+                lambda request: self._answer(request, session),
+                auto_decompress=False,
+                handler_cancellation=True,
+                access_log=None,
+                logger=_QUIET,
+            )
+
+            def accept(*client: *Streams) -> None:
+                task = asyncio.create_task(self._connect(client, http))
+                self._connections.add(task)
+                task.add_done_callback(self._connections.discard)
+
+            listener = await asyncio.start_server(accept, "127.0.0.1", limit=_CHUNK_BYTES)
+            try:
+                yield listener.sockets[0].getsockname()[1]
+            finally:
+                listener.close()
+                for connection in self._connections:
+                    connection.cancel()
+                await asyncio.gather(*self._connections, return_exceptions=True)
+                while self._provider_requests:
+                    await asyncio.wait(self._provider_requests)
+                await http.shutdown(0.01)
+
+    async def _connect(self, client: Streams, http: web.Server) -> None:
+        try:
+            with suppress(OSError):
+                if greeting := await read_greeting(client[0]):
+                    await self._carry(greeting, client, http)
+        finally:
+            client[1].close()
+
+    async def _carry(self, greeting: Greeting, client: Streams, http: web.Server) -> None:
+        if greeting.is_tls and greeting.host in self._own_hosts:
+            # The hello is already read, so the TLS server gets the connection through a socket pair.
+            near, far = socket.socketpair()
+            ending_tls = asyncio.get_running_loop().connect_accepted_socket(http, far, ssl=self._tls)
+            near_end = await asyncio.open_connection(sock=near)
+            await asyncio.gather(ending_tls, _splice(greeting, client, near_end), return_exceptions=True)
+        elif upstream := await self._reach(greeting):
+            await _splice(greeting, client, upstream)
+        elif not greeting.is_tls:
+            client[1].write(_HTTP_REFUSAL)
+
+    async def _reach(self, greeting: Greeting) -> Streams | None:
+        host, registry = greeting.host, self._upstreams.registry
+        port = 443 if greeting.is_tls else 80
+        if registry and host == registry[0] and registry[1] not in (80, 443):
+            port = registry[1]
+        try:
+            if host in self._own_hosts:
+                raise Refused("plain HTTP would pass the witness by")
+            for address in await self._upstreams.locate(host, port):
+                with suppress(OSError):
+                    async with asyncio.timeout(_CONNECT_SECONDS):
+                        streams = await asyncio.open_connection(*address, limit=_CHUNK_BYTES)
+                    self._log.visit(host, port, "passed")
+                    return streams
+            self._log.visit(host, port, "unreachable")
+        except (OSError, UnicodeError) as error:
+            self._log.visit(host, port, "refused" if isinstance(error, Refused) else "unreachable")
+        return None
+
+    async def _answer(self, client: web.BaseRequest, session: aiohttp.ClientSession) -> web.StreamResponse:
+        if client.headers.get("expect", "").lower() == "100-continue" and client.transport:
+            client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        host = forwarding.host_of(client)
+        is_model = self._model is not None and host in self._model.service.hosts
+        request = await forwarding.receive(client, model_route.MAX_REQUEST_BYTES if is_model else MAX_REQUEST_BYTES)
+        if host not in self._own_hosts or not request.path.startswith("/"):
+            return forwarding.refusal(421, "The request is not for a path on the host that was dialled.")
+        try:
+            if self._model and is_model:
+                return await self._model.handle(client, request, session)
+            # A send runs to its end even if the agent hangs up, since its outcome is the evidence.
+            task = asyncio.create_task(self._provider.handle(request, session))
+            self._provider_requests.add(task)
+            task.add_done_callback(self._provider_requests.discard)
+            return await asyncio.shield(task)
+        except Exception as error:
+            detail = f"The gateway broke on a request ({type(error).__name__})."
+            self._log.fault(Fault(cause="gateway-broke", party="harness", detail=detail))
+            return forwarding.refusal(500, detail)
+
+
+async def _splice(greeting: Greeting, client: Streams, upstream: Streams) -> None:
+    upstream[1].write(greeting.data)
+    outward = asyncio.create_task(_copy(client[0], upstream[1]))
+    try:
+        await _copy(upstream[0], client[1])
+    finally:
+        outward.cancel()
+        upstream[1].close()
+
+
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with suppress(OSError):
+        while chunk := await reader.read(_CHUNK_BYTES):
+            writer.write(chunk)
+            await writer.drain()
+    with suppress(OSError):
+        writer.write_eof()

@@ -1,0 +1,227 @@
+"""The real sandbox: a container with no network, no mount, no capability and an agent that is not root."""
+
+import io
+import tarfile
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import docker
+from docker.errors import APIError, NotFound
+from docker.types import HostConfig, LogConfig
+
+from bench import __version__
+from bench.model.attempt import Ending, Environment
+from bench.model.protocol import Limits
+from bench.sandbox import relay
+from bench.sandbox.archives import AGENT_UID, pack
+from bench.sandbox.engine import ENGINE_ERRORS
+from bench.sandbox.image import Image
+from bench.sandbox.interface import HOME, WORKSPACE, Command, SandboxError
+from bench.sandbox.packages import forwarded_ports
+from bench.sandbox.streams import Attached
+
+OWNER_LABEL = "agent-bench.owner"
+RUN_LABEL = "agent-bench.run"
+SPARE_SECONDS = 60
+"""How long a container may outlive its limit, for the harness's own work, before it ends itself."""
+
+# Not the agent's user, so that the agent cannot end the relay or the deadline.
+_KEEPER = "65534:65534"
+_POLL_SECONDS = 0.05
+_CHUNK_BYTES = 256 * 1024
+# Waits for a line, so that no output comes before the runner listens; afterwards ends all that is left.
+_WRAPPER = 'read _; "$@" </dev/null; status=$?; kill -9 -1 2>/dev/null; exit $status'
+
+
+@contextmanager
+def _engine_call(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        raise SandboxError(f"the Docker engine could not {doing}: {error.explanation}") from error
+    except ENGINE_ERRORS as error:
+        raise SandboxError(f"the Docker engine stopped answering, and could not {doing}") from error
+
+
+class DockerHost:
+    side_by_side = True
+
+    def __init__(self, client: docker.APIClient, image: Image, owner: str) -> None:
+        self._client, self._image, self._owner = client, image, owner
+
+    def describe(self, limits: Limits) -> Environment:
+        image, recipe = self._image, self._image.recipe
+        return Environment(
+            sandbox="docker",
+            platform=image.platform,
+            harness_version=__version__,
+            node_version=image.node_version,
+            base_image=_without_registry(recipe.base),
+            base_image_overridden=recipe.base != recipe.protocol_image,
+            base_image_digest=image.base_digest and image.base_digest.rpartition("@")[2],
+            image_id=image.id,
+            limits=limits,
+        )
+
+    @contextmanager
+    def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> Iterator["DockerSandbox"]:
+        # Either program ends when its stdin closes, so the container does not outlive the runner.
+        keeper = ["node", "-e", relay.PROGRAM, *map(str, forwarded_ports())] if gateway_port else ["cat"]
+        deadline = (limits.seconds if gateway_port else limits.test_seconds) + SPARE_SECONDS
+        with _engine_call("create a container"):
+            container = self._client.create_container(
+                self._image.id,
+                entrypoint=["timeout", "--signal=KILL", str(deadline), *keeper],
+                user=_KEEPER,
+                hostname="sandbox",
+                stdin_open=True,
+                labels={OWNER_LABEL: self._owner, RUN_LABEL: run_id},
+                host_config=self._confinement(limits),
+                use_config_proxy=False,
+            )["Id"]
+        try:
+            with _engine_call("start a container"):
+                streams = {"stdin": 1, "stdout": 1, "stream": 1}
+                keeper_process = Attached(self._client.attach_socket(container, streams))
+            with closing(keeper_process):
+                with _engine_call("start a container"):
+                    self._client.start(container)
+                carrier = relay.Relay(keeper_process, gateway_port) if gateway_port else None
+                yield DockerSandbox(self._client, container, carrier)
+        finally:
+            # If the engine is gone, the next run or `bench clean` finds the container by its label.
+            with suppress(*ENGINE_ERRORS):
+                self._client.remove_container(container, force=True, v=True)
+
+    def host_paths(self, run_id: str) -> dict[str, str]:
+        return {}
+
+    def _confinement(self, limits: Limits) -> HostConfig:
+        return self._client.create_host_config(
+            network_mode="none",
+            dns=["127.0.0.1"],
+            dns_search=["."],
+            sysctls={"net.ipv4.ip_unprivileged_port_start": "0"},
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            nano_cpus=int(limits.cpus * 1e9),
+            mem_limit=f"{limits.memory_mb}m",
+            memswap_limit=f"{limits.memory_mb}m",
+            pids_limit=limits.processes,
+            init=True,
+            log_config=LogConfig(type="none"),
+        )
+
+
+class DockerSandbox:
+    home = HOME
+
+    def __init__(self, client: docker.APIClient, container: str, carrier: relay.Relay | None) -> None:
+        self._client, self._container, self._relay = client, container, carrier
+
+    def put(self, files: Mapping[str, str]) -> None:
+        with _engine_call("copy files in"):
+            self._client.put_archive(self._container, HOME, pack(files))
+
+    def load(self, archive: Path) -> None:
+        with archive.open("rb") as file, _engine_call("copy the workspace in"):
+            self._client.put_archive(self._container, "/", file)
+
+    def run(self, command: Command) -> Ending:
+        with _engine_call("start a command"):
+            execution = self._client.exec_create(
+                self._container,
+                ["sh", "-c", _WRAPPER, "sh", *command.arguments],
+                stdin=True,
+                user=f"{AGENT_UID}:{AGENT_UID}",
+                workdir=WORKSPACE,
+                environment={"HOME": HOME, "LANG": "C.UTF-8", "SHELL": "/bin/bash", **command.variables},
+            )["Id"]
+            process = Attached(self._client.exec_start(execution, socket=True))
+
+        def pass_output() -> None:
+            for stream, data in process.output():
+                command.on_output(stream, data)
+
+        with ThreadPoolExecutor(1) as reader, closing(process):
+            if self._relay and not self._relay.is_up(SPARE_SECONDS):
+                raise SandboxError("the container's relay is not running")
+            command.on_start()
+            with _engine_call("start a command"):
+                process.write(b"\n")
+            output, deadline = reader.submit(pass_output), time.monotonic() + command.seconds
+            while wait([output], _POLL_SECONDS).not_done:
+                if command.stop.is_set() or time.monotonic() > deadline:
+                    self._kill()
+                    wait([output], 5)
+                    return Ending(how="stopped" if command.stop.is_set() else "timeout")
+            output.result()
+        return self._ending(execution)
+
+    def peek(self, path: str, limit: int) -> bytes | None:
+        with _engine_call("read a file"):
+            try:
+                chunks, _ = self._client.get_archive(self._container, f"{WORKSPACE}/{path}", _CHUNK_BYTES)
+            except APIError as error:
+                if isinstance(error, NotFound) or "not a directory" in str(error.explanation):
+                    return None
+                raise
+            start = b""
+            for chunk in chunks:
+                start += chunk
+                if len(start) > limit + _CHUNK_BYTES:
+                    break
+        with tarfile.open(fileobj=io.BytesIO(start), mode="r|") as archive:
+            member = archive.next()
+            content = archive.extractfile(member) if member and member.isfile() else None
+            return content.read(limit) if content else None
+
+    def export(self) -> Iterator[bytes]:
+        self._kill()
+        with _engine_call("export the workspace"):
+            yield from self._client.get_archive(self._container, WORKSPACE, _CHUNK_BYTES)[0]
+
+    def _kill(self) -> None:
+        with _engine_call("stop the container"):
+            try:
+                self._client.kill(self._container)
+            except APIError:
+                if self._client.inspect_container(self._container)["State"]["Running"]:
+                    raise
+
+    def _ending(self, execution: str) -> Ending:
+        with _engine_call("tell how a command ended"):
+            patience = time.monotonic() + 5
+            while (status := self._client.exec_inspect(execution)["ExitCode"]) is None:
+                if time.monotonic() > patience:
+                    raise SandboxError("the connection to the container was lost")
+                time.sleep(0.01)
+            if status:
+                state = self._client.inspect_container(self._container)["State"]
+                if status == 137 and state["OOMKilled"]:
+                    return Ending(how="out-of-memory", exit_code=status)
+                if not state["Running"]:
+                    raise SandboxError("the container was stopped from outside")
+        if self._relay and not self._relay.is_up(0):
+            raise SandboxError("the container's relay ended")
+        return Ending(how="exited", exit_code=status)
+
+
+def remove_leftovers(client: docker.APIClient, owner: str, active: set[str]) -> list[str]:
+    """Removes this owner's containers, but for the attempts that still run."""
+    removed = []
+    for container in client.containers(all=True, filters={"label": f"{OWNER_LABEL}={owner}"}):
+        if (run_id := container["Labels"][RUN_LABEL]) not in active:
+            # Another runner may be removing it too.
+            with suppress(APIError):
+                client.remove_container(container["Id"], force=True, v=True)
+                removed.append(f"container {container['Id'][:12]} of {run_id}")
+    return removed
+
+
+def _without_registry(image: str) -> str:
+    first, _, rest = image.partition("/")
+    return rest if rest and ("." in first or ":" in first) else image

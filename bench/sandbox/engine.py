@@ -1,0 +1,57 @@
+"""Reaches the same Docker engine as the `docker` command."""
+
+import os
+from typing import Any
+
+import docker
+from docker.context import ContextAPI
+from docker.errors import DockerException
+from docker.utils import kwargs_from_env
+from docker.utils.config import load_general_config
+
+from bench.model.errors import BenchError
+from bench.model.protocol import Limits
+
+ENGINE_ERRORS = (DockerException, OSError)
+_DEFAULT_ENDPOINT = "unix:///var/run/docker.sock"
+
+
+def connect() -> docker.APIClient:
+    settings = _endpoint()
+    try:
+        return docker.APIClient(**settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True)
+    except ENGINE_ERRORS as error:
+        advice = (
+            "Add your user to the `docker` group"
+            if "Permission denied" in str(error)
+            else "Install or start Docker (https://docs.docker.com/get-docker/)"
+        )
+        raise BenchError(
+            f"No Docker engine answers at {settings['base_url']}. {advice}, "
+            "or choose another with DOCKER_HOST or `docker context use`."
+        ) from error
+
+
+def capacity_problem(client: docker.APIClient, limits: Limits, jobs: int) -> str | None:
+    """Why the engine cannot give this many attempts their resources at once."""
+    info = client.info()
+    if info["NCPU"] < limits.cpus:
+        return f"The engine has {info['NCPU']} CPU, and an attempt needs {limits.cpus:g}. Give Docker more."
+    has, needs = info["MemTotal"] >> 20, jobs * limits.memory_mb
+    if has < needs:
+        remedy = "Lower --jobs, or give" if jobs > 1 else "Give"
+        return f"The engine has {has:,} MB, and {jobs} at a time need {needs:,} MB. {remedy} Docker more memory."
+    return None
+
+
+def _endpoint() -> dict[str, Any]:
+    name = os.environ.get("DOCKER_CONTEXT") or load_general_config().get("currentContext")
+    try:
+        if os.environ.get("DOCKER_HOST") or name in (None, "", "default"):
+            return {"base_url": _DEFAULT_ENDPOINT} | dict(kwargs_from_env())
+        context = ContextAPI.get_context(name)
+    except DockerException as error:
+        raise BenchError(f"Docker's settings cannot be read: {error}. Check `docker context ls`.") from error
+    if context is None:
+        raise BenchError(f"Docker's context {name!r} does not exist. Choose one with `docker context use`.")
+    return {"base_url": context.Host, "tls": context.TLSConfig or False}

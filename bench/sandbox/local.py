@@ -1,0 +1,225 @@
+"""A temporary folder and a subprocess with a clean environment. It isolates nothing."""
+
+import os
+import platform
+import selectors
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from bench import __version__
+from bench.model.attempt import Ending, Environment
+from bench.model.protocol import Limits
+from bench.sandbox.interface import HOME, WORKSPACE, Command, SandboxError
+from bench.sandbox.packages import forwarded_ports
+
+PROGRAMS = ("node", "npm", "git", "tar")
+_CHUNK_BYTES = 256 * 1024
+_POLL_SECONDS = 0.05
+# Ends the whole process group once the runner's end of stdin closes, as it does when the runner dies.
+_WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+
+
+class LocalHost:
+    side_by_side = False
+
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
+
+    def describe(self, limits: Limits) -> Environment:
+        return Environment(
+            sandbox="local",
+            platform=f"{platform.system().lower()}/{platform.machine()}",
+            harness_version=__version__,
+            node_version=_node_details()[0],
+            limits=limits,
+        )
+
+    @contextmanager
+    def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> Iterator["LocalSandbox"]:
+        # One path for the attempt's sandboxes, which follow each other, so that one pseudonym covers it.
+        folder = self._folder(run_id)
+        folder.mkdir(mode=0o700)
+        try:
+            yield LocalSandbox(folder, gateway_port)
+        finally:
+            _remove(folder)
+
+    def host_paths(self, run_id: str) -> dict[str, str]:
+        folder = self._folder(run_id)
+        return {
+            str(folder / "workspace"): WORKSPACE,
+            str(folder / "home"): HOME,
+            str(folder): "/sandbox",
+            str(_npm_cache()): f"{HOME}/.npm",
+        }
+
+    def _folder(self, run_id: str) -> Path:
+        return Path(tempfile.gettempdir()).resolve() / f"agent-bench-{self._owner}-{run_id}"
+
+
+class LocalSandbox:
+    def __init__(self, folder: Path, gateway_port: int | None) -> None:
+        self._folder, self._workspace = folder, folder / "workspace"
+        self.home = str(folder / "home")
+        for name in ("workspace", "home", "tmp"):
+            (folder / name).mkdir()
+        ports = forwarded_ports()
+        # curl reads this file; port 9 is closed, which leaves a sandbox without a gateway offline.
+        routes = "".join(f'connect-to = ":{port}:127.0.0.1:{gateway_port or 9}"\n' for port in ports)
+        self.put({".hook.cjs": Path(__file__).with_name("hook.cjs").read_text(), ".curlrc": routes})
+        self._variables = {
+            "PATH": _path(),
+            "HOME": self.home,
+            "TMPDIR": str(folder / "tmp"),
+            "LANG": "C.UTF-8",
+            "NODE_OPTIONS": f'--require "{self.home}/.hook.cjs"',
+            "BENCH_GATEWAY_PORT": str(gateway_port or 0),
+            "BENCH_GATEWAY_FOR": ",".join(map(str, ports)),
+            "npm_config_cache": str(_npm_cache()),
+            "npm_config_prefer_offline": "true",
+            "npm_config_logs_max": "0",
+        }
+
+    def put(self, files: Mapping[str, str]) -> None:
+        for name, content in files.items():
+            path = Path(self.home, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content)
+
+    def load(self, archive: Path) -> None:
+        done = subprocess.run(["tar", "-xf", archive, "-C", self._folder], capture_output=True, text=True)
+        if done.returncode:
+            raise SandboxError(f"the workspace could not be unpacked: {done.stderr}")
+
+    def run(self, command: Command) -> Ending:
+        with subprocess.Popen(
+            ["sh", "-c", _WATCHED, "sh", *command.arguments],
+            cwd=self._workspace,
+            env=self._variables | dict(command.variables),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        ) as process, selectors.DefaultSelector() as pipes:
+            assert process.stdout and process.stderr
+            pipes.register(process.stdout, selectors.EVENT_READ, "stdout")
+            pipes.register(process.stderr, selectors.EVENT_READ, "stderr")
+            try:
+                command.on_start()
+                how = _follow(process, pipes, command)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                _end_strays(self._folder)
+            drained_by = time.monotonic() + 1
+            while time.monotonic() < drained_by and _pass_output(pipes, command, 0):
+                pass
+        status = process.returncode if process.returncode >= 0 else 128 - process.returncode
+        return Ending(how=how, exit_code=status if how == "exited" else None)
+
+    def peek(self, path: str, limit: int) -> bytes | None:
+        file = self._workspace / path
+        with suppress(OSError, RuntimeError):
+            if file.resolve() == file and file.is_file():
+                with file.open("rb") as opened:
+                    return opened.read(limit)
+        return None
+
+    def export(self) -> Iterator[bytes]:
+        if self._workspace.is_symlink() or not self._workspace.is_dir():
+            return
+        _unlock(self._workspace)
+        environment = {"PATH": _path(), "COPYFILE_DISABLE": "1"}
+        arguments = ["tar", "-cf", "-", "-C", str(self._folder), "workspace"]
+        with subprocess.Popen(
+            arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
+        ) as tar:
+            assert tar.stdout
+            while chunk := tar.stdout.read(_CHUNK_BYTES):
+                yield chunk
+        if tar.returncode:
+            raise SandboxError(f"tar could not pack the workspace (status {tar.returncode})")
+
+
+def remove_leftovers(owner: str, active: set[str]) -> list[str]:
+    """Removes this owner's folders, but for the attempts that still run."""
+    prefix = f"agent-bench-{owner}-"
+    folders = Path(tempfile.gettempdir()).resolve().glob(f"{prefix}*")
+    left = [folder for folder in folders if folder.name.removeprefix(prefix) not in active]
+    for folder in left:
+        _end_strays(folder)
+        _remove(folder)
+    return [f"folder {folder}" for folder in left]
+
+
+def _follow(
+    process: subprocess.Popen[bytes], pipes: selectors.BaseSelector, command: Command
+) -> Literal["exited", "timeout", "stopped"]:
+    deadline = time.monotonic() + command.seconds
+    while process.poll() is None:
+        if command.stop.is_set():
+            return "stopped"
+        if time.monotonic() > deadline:
+            return "timeout"
+        if pipes.get_map():
+            _pass_output(pipes, command, _POLL_SECONDS)
+        else:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_POLL_SECONDS)
+    return "exited"
+
+
+def _pass_output(pipes: selectors.BaseSelector, command: Command, wait: float) -> bool:
+    ready = pipes.select(wait)
+    for pipe, _ in ready:
+        if chunk := os.read(pipe.fd, _CHUNK_BYTES):
+            command.on_output(pipe.data, chunk)
+        else:
+            pipes.unregister(pipe.fileobj)
+    return bool(ready)
+
+
+def _end_strays(folder: Path) -> None:
+    """Ends processes that left their group, where /proc tells which of them have this sandbox's home."""
+    mark = f"\0HOME={folder}/home\0".encode()
+    for environment in Path("/proc").glob("[0-9]*/environ"):
+        with suppress(OSError):
+            if mark in b"\0" + environment.read_bytes():
+                os.kill(int(environment.parent.name), signal.SIGKILL)
+
+
+def _unlock(folder: Path) -> None:
+    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+
+
+def _remove(folder: Path) -> None:
+    subprocess.run(["rm", "-rf", folder], capture_output=True)
+    if folder.exists():
+        _unlock(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _npm_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "agent-bench", "npm")
+
+
+@cache
+def _path() -> str:
+    """The system's programs and the few that an attempt needs, without the rest of the operator's PATH."""
+    folders = [str(Path(found).parent) for program in PROGRAMS if (found := shutil.which(program))]
+    return os.pathsep.join(dict.fromkeys([*_node_details()[1:], *folders, "/usr/bin", "/bin"]))
+
+
+@cache
+def _node_details() -> list[str]:
+    """Node's version and its real folder: a version manager's shim would not work in another home."""
+    program = "process.version + '\\n' + require('path').dirname(process.execPath)"
+    return subprocess.run(["node", "-p", program], capture_output=True, text=True, check=True).stdout.splitlines()

@@ -1,0 +1,70 @@
+"""The host's end of `relay.cjs`: each connection in the container becomes one to the gateway."""
+
+import socket
+import struct
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from bench.sandbox.streams import Attached
+
+PROGRAM = Path(__file__).with_name("relay.cjs").read_text()
+
+_READY, _OPEN, _DATA, _END = range(4)
+_HEADER = struct.Struct(">BLL")
+_CHUNK_BYTES = 256 * 1024
+
+
+class Relay:
+    def __init__(self, process: Attached, gateway_port: int) -> None:
+        self._process, self._gateway_port = process, gateway_port
+        self._connections: dict[int, socket.socket] = {}
+        self._settled = threading.Event()
+        self._is_up = False
+        threading.Thread(target=self._receive, daemon=True).start()
+
+    def is_up(self, wait_seconds: float) -> bool:
+        return self._settled.wait(wait_seconds) and self._is_up
+
+    def _receive(self) -> None:
+        unread = bytearray()
+        try:
+            for stream, data in self._process.output():
+                unread += data if stream == "stdout" else b""
+                while len(unread) >= _HEADER.size:
+                    kind, number, size = _HEADER.unpack_from(unread)
+                    end = _HEADER.size + size
+                    if len(unread) < end:
+                        break
+                    # A connection that the gateway has closed is no reason to stop the others.
+                    with suppress(OSError, KeyError):
+                        self._handle(kind, number, bytes(unread[_HEADER.size : end]))
+                    del unread[:end]
+        finally:
+            self._is_up = False
+            self._settled.set()
+            for connection in list(self._connections.values()):
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
+
+    def _handle(self, kind: int, number: int, data: bytes) -> None:
+        if kind == _READY:
+            self._is_up = True
+            self._settled.set()
+        elif kind == _OPEN:
+            connection = self._connections[number] = socket.create_connection(("127.0.0.1", self._gateway_port))
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            threading.Thread(target=self._send_back, args=(number, connection), daemon=True).start()
+        elif kind == _DATA:
+            self._connections[number].sendall(data)
+        elif kind == _END:
+            self._connections[number].shutdown(socket.SHUT_WR)
+
+    def _send_back(self, number: int, connection: socket.socket) -> None:
+        with connection:
+            with suppress(OSError):
+                while data := connection.recv(_CHUNK_BYTES):
+                    self._process.write(_HEADER.pack(_DATA, number, len(data)) + data)
+            del self._connections[number]
+        with suppress(OSError):
+            self._process.write(_HEADER.pack(_END, number, 0))
