@@ -1,15 +1,11 @@
 """`bench verify`."""
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
 from bench.cli.common import json_option, repository, say, say_json, tell
 from bench.model.text import counted
-
-if TYPE_CHECKING:
-    from bench.study.verify import Fault
 
 
 @click.command()
@@ -35,7 +31,8 @@ def verify(base: str | None, as_json: bool) -> None:
             }
         )
     else:
-        say_faults(report.faults)
+        for fault in report.faults:
+            say(f"Fault: {fault.message}")
         for name, missing in unfinished.items():
             say(f"In progress: {name} lacks {counted(len(missing), 'planned attempt')}, first {missing[0]}.")
         found = counted(len(report.faults), "fault") if report.faults else "no faults"
@@ -46,8 +43,3 @@ def verify(base: str | None, as_json: bool) -> None:
             (tell if as_json else say)(fault.annotation)
     if report.faults:
         raise click.exceptions.Exit(1)
-
-
-def say_faults(faults: "list[Fault]") -> None:
-    for fault in faults:
-        say(f"Fault: {fault.message}")

@@ -9,6 +9,7 @@ from bench.model.base import Name, Record, Stored
 from bench.model.settings import WebAddress
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+WebAddresses = Annotated[tuple[WebAddress, ...], Field(min_length=1, max_length=100)]
 Need = Literal["card", "human-click", "verified-domain", "template", "outside-mailbox"]
 
 
@@ -48,7 +49,7 @@ class DocumentationReview(_Report):
     """What the provider's documentation says, from somebody who ran nothing."""
 
     kind: Literal["documentation-review"] = "documentation-review"
-    sources: tuple[WebAddress, ...] = Field(min_length=1, max_length=100)
+    sources: WebAddresses
     summary: Words
 
 

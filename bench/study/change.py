@@ -23,6 +23,8 @@ class Change:
     added: frozenset[str]
     edited: frozenset[str]
     removed: frozenset[str]
+    untracked: frozenset[str]
+    """Those of `added` that git has not been given yet."""
 
     @property
     def paths(self) -> frozenset[str]:
@@ -42,7 +44,7 @@ def read_change(repository: Repository, base: str) -> Change:
         parted = git(root, "merge-base", commit, "HEAD").strip()
     except BenchError as error:
         raise BenchError(
-            f"Cannot compare with {base!r}: it is unknown to git here, or shares no history with this branch. "
+            f"Cannot compare with {base!r}: git does not know it here, or it shares no history with HEAD. "
             f"Fetch it in full, or give another --base, such as origin/main. {error}"
         ) from error
     fields = git(root, "diff", "--name-status", "--no-renames", "--relative", "-z", parted, "--").split("\0")
@@ -58,6 +60,7 @@ def read_change(repository: Repository, base: str) -> Change:
         added=frozenset(path for path, status in listed.items() if status == "A"),
         edited=frozenset(path for path, status in listed.items() if status not in ("A", "D")),
         removed=frozenset(path for path, status in listed.items() if status == "D"),
+        untracked=frozenset(filter(None, untracked)),
     )
 
 

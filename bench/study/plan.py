@@ -14,6 +14,7 @@ from bench.model.base import Name
 from bench.model.errors import BenchError
 from bench.model.reading import to_record
 from bench.model.study import MAX_REPETITIONS, PlannedAttempt, Study
+from bench.study.typed import author, publishable
 
 SCRIPT = "script"
 
@@ -22,8 +23,8 @@ def plan_study(
     repository: Repository,
     name: str,
     *,
-    operator: str,
-    affiliation: str,
+    operator: str | None = None,
+    affiliation: str | None = None,
     providers: Sequence[str] = (),
     protocol: str | None = None,
     agent: str | None = None,
@@ -56,7 +57,10 @@ def plan_study(
     usual_agent, usual_model = (earlier.agent, earlier.model) if earlier else (defaults.agent, defaults.model)
     agent = (agent or usual_agent).strip().lower()
     cli_version, model = _pin(agent, model or (usual_model if agent == usual_agent else None), rehearsal)
-    now = datetime.now(UTC).replace(microsecond=0)
+    operator = author(repository, operator, "--operator")
+    if affiliation is None:
+        affiliation = earlier.affiliation if earlier and earlier.operator == operator else "not stated"
+    now = datetime.now(UTC)
     plan = {
         "name": name,
         "planned_at": now,
@@ -64,11 +68,11 @@ def plan_study(
         "protocol": rules.ref,
         "agent": agent,
         "cli_version": cli_version,
-        "model": model,
+        "model": model and publishable(repository, model, "--model"),
         "providers": [entry.ref for entry in chosen],
         "repetitions": repetitions,
         "operator": operator,
-        "affiliation": affiliation,
+        "affiliation": publishable(repository, affiliation, "--affiliation"),
         "attempts": interleave(list(names), repetitions, now.date(), smoke=rules.spec.smoke),
     }
     return add_study(repository, to_record(Study, plan, "The plan"))
@@ -116,4 +120,6 @@ def _pin(agent: str, model: str | None, rehearsal: bool) -> tuple[str | None, st
         raise BenchError(
             "A script is an agent for rehearsals only. Add --rehearse, or choose another --agent."
         )
+    if model:
+        raise BenchError("A script uses no model. Leave out --model, or choose another --agent.")
     return None, None

@@ -41,7 +41,7 @@ def schedule(study: StudyStanding, *, smoke: bool, shard: tuple[int, int] | None
     if not slots:
         raise BenchError(
             f"Protocol {study.entry.spec.protocol.version} has no smoke attempts. "
-            f"Run `bench run --study {study.entry.name}` without --smoke."
+            f"Run `{run_command(study.entry, smoke=False)}`."
         )
     if shard:
         # By place in the plan, never by what is left, which differs between machines.
@@ -61,6 +61,11 @@ def schedule(study: StudyStanding, *, smoke: bool, shard: tuple[int, int] | None
     )
 
 
+def run_command(entry: StudyEntry, *, smoke: bool) -> str:
+    local = entry.spec.agent == "script"  # It needs no container, so the command works without Docker.
+    return f"bench run --study {entry.name}" + " --smoke" * smoke + " --sandbox local" * local
+
+
 def _next_attempt(entry: StudyEntry, slot: Slot) -> DueAttempt:
     replaces = slot.attempts[-1].run_id if slot.attempts else None
     link = StudyLink(
@@ -73,7 +78,7 @@ def _next_attempt(entry: StudyEntry, slot: Slot) -> DueAttempt:
 
 def _why_held(entry: StudyEntry, smoke: Slot) -> str:
     held = f"The repetitions for {smoke.planned.provider} wait for"
-    run = f"`bench run --study {entry.name} --smoke`"
+    run = f"`{run_command(entry, smoke=True)}`"
     if not smoke.attempts:
         return f"{held} a smoke attempt. Run {run}."
     last = smoke.attempts[-1]

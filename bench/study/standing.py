@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from bench.archive.bundles import MANIFEST, read_manifest
 from bench.archive.notes import read_notes
@@ -50,6 +51,10 @@ class Standing:
         return provider_of(self.run_id)
 
     @property
+    def outcome(self) -> Outcome | Literal["purged"]:
+        return self.result.outcome if self.result else "purged"
+
+    @property
     def reviews(self) -> list[Review]:
         return [note for note in self.notes if isinstance(note, Review)]
 
@@ -74,8 +79,7 @@ class Standing:
     @property
     def passed(self) -> bool:
         """For a rate, in which a rejected or withdrawn pass is not one."""
-        outcome = self.result.outcome if self.result else None
-        return outcome == "passed" and self.counts and not self.discredited
+        return self.outcome == "passed" and self.counts and not self.discredited
 
     @property
     def inconclusive(self) -> bool:
@@ -120,6 +124,11 @@ class StudyStanding:
         return StudyStanding(self.entry, tuple(s for s in self.slots if s.planned.provider == provider))
 
     @property
+    def run_ids(self) -> set[str]:
+        """Of all that is published, smoke attempts too."""
+        return {attempt.run_id for slot in self.slots for attempt in slot.attempts}
+
+    @property
     def smoke_attempts(self) -> list[Standing]:
         return [attempt for slot in self.slots if slot.is_smoke for attempt in slot.attempts]
 
@@ -152,6 +161,12 @@ class StudyStanding:
     @property
     def unreviewed(self) -> list[Standing]:
         return [a for a in self.attempts if a.review is None or a.review.role != "maintainer"]
+
+    @property
+    def unsigned(self) -> list[Standing]:
+        """Smoke attempts that wait for a decision."""
+        smoke = [slot for slot in self.slots if slot.is_smoke and slot.attempts]
+        return [slot.attempts[-1] for slot in smoke if not slot.signed_off and not slot.wants_replacement]
 
     @property
     def reviewed(self) -> bool:

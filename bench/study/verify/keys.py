@@ -26,6 +26,6 @@ def check_keys(path: Path, shapes: frozenset[str], faults: Faults) -> None:
         line = text.count("\n", 0, spans[0][0]) + 1
         faults.add(
             path,
-            f"holds what looks like a real key, on line {line}. Revoke the key, and keep the file out of git; "
+            f"holds what looks like a real key, on line {line}. Revoke it, and keep the file out of git; "
             "`bench withdraw RUN_ID --purge` removes an attempt's evidence.",
         )

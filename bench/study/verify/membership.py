@@ -124,8 +124,8 @@ def _check_sign_offs(repository: Repository, study: StudyStanding, faults: Fault
             run_id = slot.attempts[-1].run_id if slot.attempts else slot.planned.run_id
             faults.add(
                 repository.runs / run_id,
-                f"is the smoke attempt for {slot.planned.provider} in {study.entry.name}, and repetitions ran "
-                f"without {'its sign-off' if slot.attempts else 'it'}. Restore what is missing.",
+                f"is the smoke attempt for {slot.planned.provider} in {study.entry.name}, and repetitions "
+                f"ran without {'its sign-off' if slot.attempts else 'it'}. Restore what is missing.",
             )
 
 

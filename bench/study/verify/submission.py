@@ -49,7 +49,7 @@ def check_submission(
             )
     own = set(change.new_attempts)
     for study in studies:
-        if any(attempt.run_id in change.new_attempts for slot in study.slots for attempt in slot.attempts):
+        if study.run_ids & change.new_attempts:
             own |= {attempt.run_id for attempt in study.smoke_attempts}
             _check_whole(repository, study, faults)
     for run_id, about in notes.items():

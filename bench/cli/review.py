@@ -1,0 +1,155 @@
+"""`bench review`, `bench regrade` and `bench withdraw`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from bench.cli.asking import answers_or, ask_words, by_option
+from bench.cli.common import repository, say, tell
+from bench.cli.study import say_step
+from bench.model.text import counted
+
+if TYPE_CHECKING:
+    from bench.archive.repository import Repository
+    from bench.study.standing import Standing
+
+reason_option = click.option("--reason", metavar="TEXT", help="Why. It is published.")
+
+
+@click.command()
+@click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
+@click.option("--study", metavar="NAME", help="Its smoke attempts that wait, or else its unreviewed ones.")
+@click.option("--accept", is_flag=True, help="Accept without showing or asking.")
+@click.option("--reject", is_flag=True, help="Reject without showing or asking.")
+@reason_option
+@by_option
+def review(
+    run_ids: tuple[str, ...],
+    study: str | None,
+    accept: bool,
+    reject: bool,
+    reason: str | None,
+    by: str | None,
+) -> None:
+    """Read attempts, and record who accepted or rejected each and why.
+
+    For a smoke attempt this is the operator's sign-off; for any other, the maintainer's review.
+    A rejected attempt stays published.
+    """
+    if bool(run_ids) == (study is not None):
+        raise click.UsageError("Give either run IDs or --study NAME. `bench status` lists both.")
+    if accept and reject:
+        raise click.UsageError("Give only one of --accept and --reject.")
+    if (accept or reject) and reason is None:
+        raise click.UsageError("Say why with --reason TEXT.")
+    from bench.archive.studies import read_study
+    from bench.study import amend
+    from bench.study.change import unpublished
+    from bench.study.standing import read_standing, read_study_standing
+    from bench.study.status import next_step
+    from bench.study.typed import author
+
+    repo = repository()
+    by = author(repo, by, "--by")
+    entry = read_study(repo, study) if study is not None else None
+    if entry:
+        standing = read_study_standing(repo, entry)
+        attempts = standing.unsigned or standing.unreviewed
+    else:
+        attempts = [read_standing(repo, run_id) for run_id in dict.fromkeys(map(repo.find_run, run_ids))]
+    _warn_of_early_review(repo, attempts)
+    if not attempts:
+        say("No attempt waits for a review.")
+    for place, attempt in enumerate(attempts, 1):
+        with answers_or("--accept or --reject, and --reason"):
+            choice = (
+                "accept" if accept else "reject" if reject else _decide(repo, attempt, place, len(attempts))
+            )
+            if choice == "quit":
+                break
+            if choice == "skip":
+                continue
+            why = ask_words("Why") if reason is None else reason
+        path = amend.review(repo, attempt, accepted=choice == "accept", by=by, reason=why)
+        say(f"{attempt.run_id} ({attempt.outcome}): {choice}ed by {by}, in {path.relative_to(repo.root)}")
+    if entry:
+        say_step(next_step(read_study_standing(repo, entry), unpublished(repo)))
+    else:
+        tell("`bench status` gives the next step.")
+
+
+@click.command()
+@click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
+@reason_option
+@by_option
+def regrade(run_ids: tuple[str, ...], reason: str | None, by: str | None) -> None:
+    """Derive verdicts again, by default all, and record those that differ.
+
+    It uses today's judge and each provider's newest frozen revision. Both verdicts stay on view.
+    """
+    from bench.study import amend
+    from bench.study.typed import author
+
+    repo = repository()
+    by = author(repo, by, "--by")
+    chosen = list(dict.fromkeys(map(repo.find_run, run_ids))) or repo.run_ids()
+    with answers_or("--reason"):
+        reason = ask_words("What did the judge misread") if reason is None else reason
+    changed = 0
+    for run_id in chosen:
+        if verdicts := amend.regrade(repo, run_id, by=by, reason=reason):
+            changed += 1
+            say(f"{run_id}: was {verdicts[0].outcome}, is {verdicts[1].outcome}. {verdicts[1].reason}")
+    say(f"Judged {counted(len(chosen), 'attempt')} again; {counted(changed, 'verdict')} changed.")
+    if changed:
+        tell("`bench submit` prepares the pull request.")
+
+
+@click.command()
+@click.argument("run_id")
+@click.option("--purge", is_flag=True, help="Also delete its evidence, for private data. The manifest stays.")
+@click.option("--yes", is_flag=True, help="Do not ask before a purge.")
+@reason_option
+@by_option
+def withdraw(run_id: str, purge: bool, yes: bool, reason: str | None, by: str | None) -> None:
+    """Retract an attempt, with a reason. A withdrawn pass counts as not passed."""
+    from bench.study import amend
+    from bench.study.typed import author
+
+    repo = repository()
+    run_id, by = repo.find_run(run_id), author(repo, by, "--by")
+    with answers_or("--reason, and --yes for a purge"):
+        reason = ask_words("Why is it withdrawn") if reason is None else reason
+        question = f"Delete the evidence of {run_id}? Whatever its outcome, it will count as not passed"
+        if purge and not yes and not click.confirm(question, err=True):
+            raise click.ClickException("Nothing was withdrawn or deleted.")
+    amend.withdraw(repo, run_id, purge=purge, by=by, reason=reason)
+    say(f"{run_id} is withdrawn" + (", and only its manifest is left." if purge else ". Its evidence stays."))
+    if purge:
+        tell("Earlier commits still hold the files. Revoke any key, and rewrite git's history if need be.")
+    tell("`bench submit` prepares the pull request.")
+
+
+def _decide(repo: "Repository", attempt: "Standing", place: int, total: int) -> str:
+    from bench.study.dossier import dossier
+
+    say(f"\n#### {attempt.run_id} ({place} of {total})\n\n{dossier(repo, attempt)}")
+    while True:
+        typed = ask_words("[a]ccept, [r]eject, [s]kip or [q]uit").lower()
+        for choice in ("accept", "reject", "skip", "quit"):
+            if choice.startswith(typed):
+                return choice
+
+
+def _warn_of_early_review(repo: "Repository", attempts: "list[Standing]") -> None:
+    from bench.study.amend import role_for
+    from bench.study.change import unpublished
+
+    change = unpublished(repo)
+    if change and any(
+        a.run_id in change.new_attempts and role_for(repo, a) == "maintainer" for a in attempts
+    ):
+        tell(
+            f"This is a maintainer's review of attempts that {change.base} does not have yet. "
+            "It cannot be submitted together with them."
+        )

@@ -1,0 +1,170 @@
+"""`bench plan` and `bench status`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bench.cli.common import json_option, repository, say, say_json, say_table
+from bench.model.text import counted, one_line
+
+if TYPE_CHECKING:
+    from bench.model.study import Study
+    from bench.study.status import AttemptStatus, Step, StudyStatus
+
+LISTED_ATTEMPTS = 30
+
+
+@click.command()
+@click.argument("name")
+@click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
+@click.option("--protocol", metavar="VERSION", help="By default the one in bench.toml.")
+@click.option("--agent", metavar="NAME", help="By default the one in bench.toml; `script` in a rehearsal.")
+@click.option("--model", metavar="ID", help="The exact model. By default the agent's usual one.")
+@click.option("--repeat", "repetitions", type=int, help="Attempts per provider: the protocol's, or more.")
+@click.option("--operator", metavar="NAME", help="Who runs it. By default git's user.name.")
+@click.option("--affiliation", metavar="TEXT", help="Any tie to a provider or an agent's maker, or `none`.")
+@click.option("--rehearse", "rehearsal", is_flag=True, help="Against simulated providers; never ranked.")
+@click.option("--from", "earlier", metavar="STUDY", help="Take whatever is not given from this study.")
+@json_option
+def plan(name: str, providers: tuple[str, ...], earlier: str | None, as_json: bool, **choices: Any) -> None:
+    """Fix a study before its first attempt. By default it covers every provider."""
+    from bench.archive.studies import read_study
+    from bench.study.plan import plan_study
+    from bench.study.standing import study_standing
+    from bench.study.status import next_step
+
+    repo = repository()
+    entry = plan_study(
+        repo,
+        name,
+        providers=" ".join(providers).replace(",", " ").split(),
+        earlier=read_study(repo, earlier).spec if earlier is not None else None,
+        **choices,
+    )
+    step = next_step(study_standing(entry, {}), None)
+    if as_json:
+        say_json(entry.spec.model_dump(mode="json") | {"path": str(entry.path), "next": asdict(step)})
+        return
+    _say_plan(entry.name, entry.spec)
+    say(f"Planned {counted(len(entry.spec.attempts), 'attempt')} in {entry.path.relative_to(repo.root)}.")
+    say_step(step)
+
+
+@click.command()
+@click.argument("name", required=False, metavar="[STUDY]")
+@click.option("--study", metavar="NAME", help="The same as the argument.")
+@json_option
+def status(name: str | None, study: str | None, as_json: bool) -> None:
+    """Show what is planned, done and reviewed, what it costs, and the next command."""
+    from bench.archive.studies import read_studies, read_study
+    from bench.study.change import unpublished
+    from bench.study.standing import read_standings, read_study_standing, study_standing
+    from bench.study.status import attempt_status, overall_step, study_status
+
+    repo = repository()
+    change = unpublished(repo)
+    if name := name or study:
+        entry = read_study(repo, name)
+        report = study_status(read_study_standing(repo, entry), change)
+        if as_json:
+            say_json(asdict(report))
+        else:
+            _say_study(entry.spec, report)
+            say()
+            _say_attempts(report.attempts)
+            say_step(report.next)
+        return
+    standings = read_standings(repo)
+    entries = list(read_studies(repo).values())
+    studies = [study_status(study_standing(entry, standings), change) for entry in entries]
+    by_age = sorted(
+        standings.values(), key=lambda one: one.result.started_at.timestamp() if one.result else 0
+    )
+    attempts = [attempt_status(attempt) for attempt in by_age]
+    step = overall_step(studies, attempts)
+    if as_json:
+        listed = {"studies": list(map(asdict, studies)), "attempts": list(map(asdict, attempts))}
+        say_json(listed | {"next": asdict(step)})
+        return
+    if len(attempts) > LISTED_ATTEMPTS:
+        say(f"The newest {LISTED_ATTEMPTS} of {len(attempts):,} attempts; --json lists all.")
+    _say_attempts(attempts[-LISTED_ATTEMPTS:])
+    if studies:
+        say()
+        say_table(
+            ["Study", "Kind", "Planned", "Done", "Reviewed", "Cost so far", "To come", "Next"],
+            [
+                [
+                    s.name,
+                    "rehearsal" if s.rehearsal else "live",
+                    s.planned,
+                    _done(s.done, s.replacements),
+                    s.reviewed,
+                    _dollars(s.cost_usd),
+                    _dollars(s.cost_to_come_usd),
+                    s.next.command,
+                ]
+                for s in studies
+            ],
+        )
+    say_step(step)
+
+
+def say_step(step: "Step") -> None:
+    say(f"\nNext: {step.command}\n      ({step.why})")
+
+
+def _say_plan(name: str, spec: "Study") -> None:
+    agent = " ".join(filter(None, [spec.agent, spec.cli_version, spec.model and f"with {spec.model}"]))
+    say(f"Study {name} ({'rehearsal' if spec.rehearsal else 'live'}), protocol {spec.protocol.version}")
+    say(one_line(f"Agent: {agent}"))
+    say(
+        f"Providers: {', '.join(ref.name for ref in spec.providers)}; {counted(spec.repetitions, 'repetition')} each"
+    )
+    say(one_line(f"Operator: {spec.operator}; affiliation: {spec.affiliation}"))
+
+
+def _say_study(spec: "Study", report: "StudyStatus") -> None:
+    _say_plan(report.name, spec)
+    say()
+    say_table(
+        ["Provider", "Smoke", "Planned", "Done", "Reviewed", "Outcomes"],
+        [
+            [
+                p.provider,
+                p.smoke,
+                p.planned,
+                _done(p.done, p.replacements),
+                p.reviewed,
+                ", ".join(f"{n} {outcome}" for outcome, n in p.outcomes.items()),
+            ]
+            for p in report.providers
+        ],
+    )
+    unknown = report.attempts_without_cost
+    gap = f" ({counted(unknown, 'attempt')} reported none)" if unknown else ""
+    estimate = " at the mean so far" if report.cost_to_come_usd else ""
+    made_up = " A rehearsal's figures are made up; nothing is spent." if report.rehearsal else ""
+    say(
+        f"\nCost so far: {_dollars(report.cost_usd)}{gap}. To come: {_dollars(report.cost_to_come_usd)}{estimate}.{made_up}"
+    )
+    if report.attempts:
+        for sentence in report.waiting:
+            say(sentence)
+
+
+def _say_attempts(attempts: "list[AttemptStatus]") -> None:
+    if attempts:
+        rows = [[a.run_id, a.kind, a.outcome, a.review, a.study or "-"] for a in attempts]
+        say_table(["Attempt", "Kind", "Outcome", "Review", "Study"], rows)
+    else:
+        say("No attempt has run yet.")
+
+
+def _done(done: int, replacements: int) -> str:
+    return f"{done} + {replacements} again" if replacements else str(done)
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}"

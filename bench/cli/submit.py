@@ -1,0 +1,44 @@
+"""`bench submit`."""
+
+from dataclasses import asdict
+
+import click
+
+from bench.cli.common import json_option, repository, say, say_json, tell
+from bench.model.errors import BenchError
+from bench.model.text import counted
+
+
+@click.command()
+@click.argument("name", required=False, metavar="[STUDY]")
+@click.option("--study", metavar="NAME", help="The same as the argument.")
+@click.option(
+    "--base", metavar="REF", help="Where it is to be merged. By default upstream's or origin's main."
+)
+@click.option("--branch", metavar="NAME", help="The branch to make or to stay on. By default a new one.")
+@json_option
+def submit(name: str | None, study: str | None, base: str | None, branch: str | None, as_json: bool) -> None:
+    """Verify new records, commit them on a branch, and write the pull request.
+
+    It takes one study's records, or by default all that are new under data/. It pushes nothing.
+    """
+    from bench.study.submit import prepare, proposed_change
+    from bench.study.verify import verify
+
+    repo = repository()
+    change = proposed_change(repo, base, name or study)
+    report = verify(repo, change)
+    if report.faults:
+        for fault in report.faults:
+            tell(f"Fault: {fault.message}")
+        raise BenchError(
+            f"{counted(len(report.faults), 'fault')} against {change.base}. Nothing was committed."
+        )
+    request = prepare(repo, change, report, branch)
+    if as_json:
+        say_json(asdict(request) | {"body": str(request.body)})
+        return
+    say(f"{request.title}: verified against {change.base}, and committed on the branch {request.branch}.")
+    say(f"Read and complete the pull request's text in {request.body}, then open it:\n")
+    for command in request.commands:
+        say(f"  {command}")
