@@ -119,9 +119,8 @@ def _say_plan(name: str, spec: "Study") -> None:
     agent = " ".join(filter(None, [spec.agent, spec.cli_version, spec.model and f"with {spec.model}"]))
     say(f"Study {name} ({'rehearsal' if spec.rehearsal else 'live'}), protocol {spec.protocol.version}")
     say(one_line(f"Agent: {agent}"))
-    say(
-        f"Providers: {', '.join(ref.name for ref in spec.providers)}; {counted(spec.repetitions, 'repetition')} each"
-    )
+    providers = ", ".join(ref.name for ref in spec.providers)
+    say(f"Providers: {providers}; {counted(spec.repetitions, 'repetition')} each")
     say(one_line(f"Operator: {spec.operator}; affiliation: {spec.affiliation}"))
 
 
@@ -145,10 +144,10 @@ def _say_study(spec: "Study", report: "StudyStatus") -> None:
     unknown = report.attempts_without_cost
     gap = f" ({counted(unknown, 'attempt')} reported none)" if unknown else ""
     estimate = " at the mean so far" if report.cost_to_come_usd else ""
-    made_up = " A rehearsal's figures are made up; nothing is spent." if report.rehearsal else ""
-    say(
-        f"\nCost so far: {_dollars(report.cost_usd)}{gap}. To come: {_dollars(report.cost_to_come_usd)}{estimate}.{made_up}"
-    )
+    say(f"\nCost so far: {_dollars(report.cost_usd)}{gap}")
+    say(f"Cost to come: {_dollars(report.cost_to_come_usd)}{estimate}")
+    if report.rehearsal:
+        say("A rehearsal spends nothing: any cost that it reports is made up.")
     if report.attempts:
         for sentence in report.waiting:
             say(sentence)

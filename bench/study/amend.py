@@ -92,7 +92,7 @@ def _newest_revision(repository: Repository, attempt: Attempt) -> ProviderEntry:
     entry = frozen[-1] if frozen else catalog.provider(ran.name, ran.revision)
     if not frozen and entry.ref != ran:
         raise BenchError(
-            f"{entry.path} is not the text that {attempt.run_id} ran under. Restore it, and make a new revision."
+            f"{entry.path} is not the text that {attempt.run_id} ran under. Restore it from git."
         )
     return entry
 

@@ -65,7 +65,7 @@ def _today() -> date:
 def _tidy(table: dict[str, Any], source: object) -> dict[str, Any]:
     tidy: dict[str, Any] = {}
     for typed_name, typed in table.items():
-        name, value = keyword(typed), _strip(typed)
+        name, value = keyword(typed_name), _strip(typed)
         if name in tidy:
             raise BenchError(f"{source} gives {name} twice. Keep one.")
         if name in ("needs", "sources"):

@@ -39,6 +39,7 @@ class ProviderStatus:
 class StudyStatus:
     name: str
     rehearsal: bool
+    agent: str
     planned: int
     done: int
     replacements: int
@@ -73,6 +74,7 @@ def study_status(study: StudyStanding, unpublished: Change | None) -> StudyStatu
     return StudyStatus(
         name=study.entry.name,
         rehearsal=study.entry.spec.rehearsal,
+        agent=study.entry.spec.agent,
         planned=study.planned,
         done=study.published,
         replacements=study.replaced,
