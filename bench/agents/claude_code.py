@@ -80,8 +80,8 @@ class _Reader:
                 self._assistant(event)
             case "user", _:
                 self._user(event.child("message"))
-            case "result", _:
-                self.result = event if "is_error" in event.values or not self.result else self.result
+            case "result", subtype if subtype:
+                self.result = event
             case _:
                 self.collector.unknown()
 
@@ -179,7 +179,13 @@ ADAPTER = Adapter(
     version="2.1.358",
     default_model="claude-sonnet-4-6",
     hosts=("api.anthropic.com",),
-    routes=("POST /v1/messages", "POST /v1/messages/count_tokens", "GET /v1/models"),
+    routes=(
+        "POST /v1/messages",
+        "POST /v1/messages/count_tokens",
+        "GET /v1/models",
+        # With a subscription token, the CLI withholds WebFetch until it has read the account's policy.
+        "GET /api/claude_code/policy_limits",
+    ),
     model_route="POST /v1/messages",
     credentials=(
         Credential(

@@ -47,7 +47,17 @@ TOOLS: dict[str, ToolKind] = {
     "mcp_tool_call": "other",
     "collab_tool_call": "other",
 }
-_NOT_ARGUMENTS = {"id", "type", "status", "aggregated_output", "exit_code", "result", "results", "error"}
+_NOT_ARGUMENTS = {
+    "id",
+    "call_id",
+    "type",
+    "status",
+    "aggregated_output",
+    "exit_code",
+    "result",
+    "results",
+    "error",
+}
 # A failed turn has words only. These are Codex's for a failure of the service or of the way to it.
 _MODEL_FAILURE = re.compile(
     r"status:? \d{3}|stream disconnected|retry limit|quota|usage limit|rate limit|high demand|at capacity"

@@ -13,7 +13,8 @@ from bench.model.provider import Credential, KeyPlacement
 from bench.model.text import one_line
 from bench.model.trace import ToolKind, Trace, TraceSummary
 
-MAX_JOINED_CHARACTERS = 1_000_000
+MAX_JOINED = 1_000_000
+"""Text is joined up to about this length, which is far more than a model says at once."""
 
 # Each tool's kind, and the argument that says what it works on.
 TOOLS: dict[str, tuple[ToolKind, str]] = {
@@ -62,7 +63,7 @@ def rejoin(lines: Iterable[bytes]) -> Iterator[bytes]:
     size, ending = 0, b""
     for line in lines:
         fragment = _as_fragment(line)
-        if held is not None and fragment is not None and size < MAX_JOINED_CHARACTERS:
+        if held is not None and fragment is not None and size < MAX_JOINED:
             yield b""
         elif held is not None:
             text = "".join(parts)
@@ -126,7 +127,7 @@ def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
 
 
 def _as_fragment(line: bytes) -> Fields | None:
-    event = parse_line(line) if b'"delta"' in line else None
+    event = parse_line(line) if len(line) < MAX_JOINED and b'"delta"' in line else None
     return event if event and event.text("type") == "message" and event.flag("delta") else None
 
 

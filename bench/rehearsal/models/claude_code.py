@@ -29,11 +29,15 @@ ERRORS = {
     "bad-request": _error(400, "invalid_request_error", "The request body is not valid JSON"),
     "not-found": _error(404, "not_found_error", "Not found"),
 }
+PAGES: dict[str, Json] = {
+    "/v1/models": {"data": [], "has_more": False},
+    "/api/claude_code/policy_limits": {"restrictions": {}},
+}
 
 
 class Model(ScriptedModel):
     errors = ERRORS
-    models_path = "/v1/models"
+    pages = PAGES
 
     def has_key(self, headers: Mapping[str, str]) -> bool:
         if self.key.startswith("sk-ant-oat"):

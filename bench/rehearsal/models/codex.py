@@ -34,11 +34,12 @@ ERRORS = {
     ),
     "not-found": _error(404, "invalid_request_error", None, "Invalid URL"),
 }
+PAGES: dict[str, Json] = {"/v1/models": {"object": "list", "data": []}}
 
 
 class Model(ScriptedModel):
     errors = ERRORS
-    models_path = "/v1/models"
+    pages = PAGES
 
     def has_key(self, headers: Mapping[str, str]) -> bool:
         return headers.get("authorization") == f"Bearer {self.key}"

@@ -29,11 +29,12 @@ ERRORS = {
     "bad-request": _error(400, "INVALID_ARGUMENT", "Invalid JSON payload received."),
     "not-found": _error(404, "NOT_FOUND", "Requested entity was not found."),
 }
+PAGES: dict[str, Json] = {"/v1beta/models": {"models": []}}
 
 
 class Model(ScriptedModel):
     errors = ERRORS
-    models_path = "/v1beta/models"
+    pages = PAGES
 
     def has_key(self, headers: Mapping[str, str]) -> bool:
         return headers.get("x-goog-api-key") == self.key

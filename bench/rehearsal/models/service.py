@@ -52,7 +52,8 @@ class ScriptedModel(ABC):
 
     errors: ClassVar[Mapping[str, tuple[int, Json]]]
     """Status and body for each of MODEL_STATES, `bad-request` and `not-found`."""
-    models_path: ClassVar[str]
+    pages: ClassVar[Mapping[str, Json]]
+    """What a GET of each path gives."""
 
     def __init__(self, steps: Sequence[Step], key: str, state: str | None) -> None:
         self.turns = as_turns(steps)
@@ -66,8 +67,7 @@ class ScriptedModel(ABC):
         if self.state == "bad-key" or not self.has_key(request.headers):
             return self.error("bad-key")
         if request.method != "POST":
-            is_list = (request.method, path) == ("GET", self.models_path)
-            return json_reply({"data": [], "models": []}) if is_list else self.error("not-found")
+            return json_reply(self.pages[path]) if path in self.pages else self.error("not-found")
         if self.state:
             return self.error(self.state)
         body = parse_line(request.body)
