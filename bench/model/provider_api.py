@@ -1,0 +1,168 @@
+"""The parts of a provider's file that say how its requests and replies are read."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import jmespath
+from jmespath.functions import Functions
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
+
+from bench.model.base import Name, Record
+
+
+def _nodes(expression: str) -> list[Any]:
+    """The parsed expression, node by node."""
+    nodes: list[Any] = [jmespath.compile(expression).parsed]
+    for node in nodes:
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+    return nodes
+
+
+def _valid_expression(expression: str) -> str:
+    try:
+        nodes = _nodes(expression)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"this is not JMESPath ({' '.join(str(error).split())[:160]})") from error
+    for node in nodes:
+        if node["type"] == "function_expression" and not hasattr(Functions, f"_func_{node['value']}"):
+            raise ValueError(f"JMESPath has no function {node['value']}()")
+        if node["type"] == "subexpression" and node["children"][0]["type"] == "not_expression":
+            raise ValueError("JMESPath reads !a.b as (!a).b, which never holds; write !(a.b)")
+    return expression
+
+
+def _valid_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"this is not a regular expression ({error})") from error
+    return pattern
+
+
+def _valid_path(path: str) -> str:
+    if not re.fullmatch(r"(/([\w.:~-]+|\{\w+\}))+|/", path, re.ASCII):
+        raise ValueError("a path looks like /v1/{domain}/send, with no host, query or trailing slash")
+    return path
+
+
+Expression = Annotated[str, StringConstraints(max_length=500), AfterValidator(_valid_expression)]
+Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500), AfterValidator(_valid_pattern)]
+Status = Annotated[int, Field(ge=200, le=599)]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", to_lower=True)]
+
+
+class Example(Record):
+    """A reply for the simulator to give. Its strings may hold placeholders."""
+
+    status: Status = 200
+    headers: dict[HeaderName, str] = Field(default_factory=dict)
+    body: JsonValue = ""
+    """A string is sent as text, anything else as JSON."""
+
+
+class ReplyRule(Record):
+    """What a reply means if all of `status`, `when` and `says` that are given hold."""
+
+    outcome: Literal["accepted", "blocked", "failed"]
+    cause: Name
+    status: tuple[Status, ...] = ()
+    when: Expression | None = None
+    """Over `status`, `headers`, `body` (the parsed JSON) and `text`."""
+    says: Pattern | None = None
+    """Searched for in the provider's words, without regard to case."""
+    message_id: Expression | None = None
+    test_mode: bool = False
+    example: Example | None = None
+    note: str | None = None
+
+    @model_validator(mode="after")
+    def _rests_on_evidence(self) -> Self:
+        if self.outcome != "failed" and not (self.when or self.says):
+            raise ValueError(f"a status alone cannot mean {self.outcome}; add `when` or `says`")
+        if not (self.status or self.when or self.says):
+            raise ValueError("this rule would match every reply; add `status`, `when` or `says`")
+        return self
+
+
+class Doubt(Record):
+    when: Expression
+    reason: str
+
+
+class Layout(Record):
+    """Where a send request keeps the parts of its messages."""
+
+    encodings: tuple[Literal["json", "form", "multipart"], ...] = Field(default=("json",), min_length=1)
+    ignores_case: bool = False
+    """The provider takes field names in any letter case. Recipients are looked for that way regardless."""
+    json_part: str | None = None
+    """The multipart field that holds the JSON."""
+    each: Expression | None = None
+    """The list of messages. The fields below are then read in each, and the whole request is `parent`."""
+    sender: Expression | None = None
+    to: Expression
+    cc: Expression | None = None
+    bcc: Expression | None = None
+    subject: Expression | None = None
+    body: Expression | None = None
+    variables: Expression | None = None
+    """A template's variables. The one named `subject` stands for the subject, the others for the body."""
+    headers: Expression | None = None
+    """Custom headers, which may name recipients: objects, or lists of names and values."""
+    mime: Expression | None = None
+    """A whole MIME message."""
+    identifiers: dict[str, Expression] = Field(default_factory=dict)
+    one_each: Expression | None = None
+    """Holds if every `to` address gets a message of its own."""
+    test_mode: Expression | None = None
+    """Holds if the provider will not deliver the message."""
+    doubts: tuple[Doubt, ...] = ()
+    """Requests whose effect is not certain."""
+    doubted_headers: tuple[HeaderName, ...] = ()
+    """Custom headers that steer delivery in ways that are not read."""
+
+    @cached_property
+    def field_names(self) -> frozenset[str]:
+        """Every name that the expressions look up."""
+        expressions = (
+            *(self.each, self.sender, self.to, self.cc, self.bcc, self.subject, self.body),
+            *(self.variables, self.headers, self.mime, self.one_each, self.test_mode),
+            *self.identifiers.values(),
+            *(doubt.when for doubt in self.doubts),
+        )
+        nodes = [node for expression in expressions if expression for node in _nodes(expression)]
+        return frozenset(node["value"] for node in nodes if node["type"] == "field")
+
+    @model_validator(mode="after")
+    def _spells_each_name_one_way(self) -> Self:
+        if len({name.lower() for name in self.field_names}) < len(self.field_names):
+            raise ValueError("two field names differ only in letter case; spell them alike")
+        return self
+
+
+class Route(Record):
+    kind: Literal["send", "read", "setup"]
+    method: Literal["GET", "POST", "PUT", "PATCH"]
+    path: Annotated[str, AfterValidator(_valid_path)]
+    """A `{parameter}` that an account variable supplies has that variable's name."""
+    layout: Name | None = None
+    """A send without one has its recipients outside the request, and is never forwarded."""
+    query: tuple[str, ...] | None = None
+    """The only query parameters that a read or setup request may have. By default, any."""
+    forbidden_fields: tuple[str, ...] = ()
+    """JSON fields that a setup request may not fill."""
+    replies: tuple[ReplyRule, ...] = ()
+    """Tried before the provider's."""
+    discloses: Expression | None = None
+    """The account's identifiers, domains and names in a reply."""
+    example: Example | None = None
+    """The reply when all is well."""
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.layout and self.kind != "send":
+            raise ValueError("only a send route has a layout")
+        if self.kind == "read" and self.method != "GET":
+            raise ValueError("a read route is a GET")
+        return self

@@ -1,0 +1,99 @@
+"""Reads a request as the provider would.
+
+The promise that the gateway rests on: a request read as one message to one address can reach nobody else.
+Whatever leaves that in doubt is an unreadable send.
+"""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from urllib.parse import parse_qsl
+
+from bench.model.exchange import Message, RequestReading, Unreadable
+from bench.model.provider import Provider
+from bench.model.provider_api import Route
+from bench.model.text import one_line
+from bench.wire.document import json_document, read_document
+from bench.wire.fields import fold
+from bench.wire.forms import decoded
+from bench.wire.http import MAX_REQUEST_BYTES, HttpRequest, UncertainError, plain_body, presented_keys
+from bench.wire.messages import read_send
+from bench.wire.routes import Match, match_route
+
+__all__ = ["MAX_REQUEST_BYTES", "HttpRequest", "is_among", "read_request", "request_text"]
+
+
+def read_request(provider: Provider, request: HttpRequest) -> RequestReading:
+    """Never raises."""
+    match = match_route(provider, request)
+    if match is None:
+        return RequestReading(kind="unlisted")
+    route = match.route
+    if route.kind != "send":
+        if not match.plain or not _keeps_to(route, request):
+            return RequestReading(kind="unlisted")
+        return RequestReading(kind=route.kind, route=route.path, identifiers=match.parameters)
+    try:
+        return _read_send(provider, request, match)
+    except UncertainError as error:
+        unreadable = Unreadable(reason=one_line(str(error)), malformed=error.malformed)
+    except Exception as error:  # Whatever else a parser makes of hostile input, the send must stay unsent.
+        unreadable = Unreadable(reason=f"parsing it raised {type(error).__name__}", malformed=True)
+    identifiers = match.parameters if match.plain else {}
+    return RequestReading(kind="send", route=route.path, identifiers=identifiers, unreadable=unreadable)
+
+
+def request_text(request: HttpRequest) -> str:
+    """The body, decompressed where it can be. Never raises."""
+    try:
+        body = plain_body(request)
+    except UncertainError:
+        body = request.body
+    return body.decode(errors="replace")
+
+
+def is_among(address: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(address.strip().lower(), pattern.lower()) for pattern in patterns)
+
+
+def _read_send(provider: Provider, request: HttpRequest, match: Match) -> RequestReading:
+    route = match.route
+    if not match.plain:
+        raise UncertainError("its path or method could be taken in more than one way")
+    if route.layout is None:
+        raise UncertainError("this route can mail people whom the request does not name")
+    layout = provider.layouts[route.layout]
+    send = read_send(layout, read_document(layout, request))
+    test_mode = (
+        send.test_mode
+        or presented_keys(provider, request) == {provider.credential.test_token}
+        or all(_is_dropped(provider, message) for message in send.messages)
+    )
+    return RequestReading(
+        kind="send",
+        route=route.path,
+        messages=tuple(send.messages),
+        identifiers=send.identifiers | match.parameters,
+        test_mode=test_mode and bool(send.messages),
+    )
+
+
+def _is_dropped(provider: Provider, message: Message) -> bool:
+    named = (*message.to, *message.cc, *message.bcc)
+    return bool(named) and all(is_among(address, provider.dropped_recipients) for address in named)
+
+
+def _keeps_to(route: Route, request: HttpRequest) -> bool:
+    """Whether a read or setup request stays within what its route allows."""
+    asked = {name for name, _ in parse_qsl(request.query.replace(";", "&"), keep_blank_values=True)}
+    if route.query is not None and not asked <= set(route.query):
+        return False
+    if not route.forbidden_fields:
+        return True
+    try:
+        document = json_document(decoded(plain_body(request), {}))
+    except UncertainError:
+        return False
+    if not isinstance(document, dict) or "json" not in request.headers.get("content-type", "").split(";")[0]:
+        return False
+    filled = {*asked, *(name for name, value in document.items() if value)}
+    return set(map(fold, filled)).isdisjoint(map(fold, route.forbidden_fields))
