@@ -1,0 +1,132 @@
+"""Starts, compares and freezes protocol versions and provider revisions."""
+
+import difflib
+import json
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, Literal
+
+from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash, unknown
+from bench.archive.prompt import render_prompt
+from bench.archive.repository import write_whole
+from bench.model.errors import BenchError
+from bench.model.protocol import Protocol
+from bench.model.reading import dump_record, parse_document, read_text, to_record
+
+Entry = ProtocolEntry | ProviderEntry
+
+_VERSION = re.compile(r"(0|[1-9][0-9]{0,3})(\.(0|[1-9][0-9]{0,3})){2}")
+
+
+def label(entry: Entry) -> str:
+    """What a person types to mean this entry."""
+    if isinstance(entry, ProtocolEntry):
+        return entry.spec.version
+    return f"{entry.spec.name}/{entry.spec.revision}"
+
+
+def state(entry: Entry) -> Literal["draft", "frozen", "changed"]:
+    frozen = frozen_hash(entry)
+    return "draft" if frozen is None else "frozen" if frozen == entry.sha256 else "changed"
+
+
+def all_entries(catalog: Catalog) -> list[Entry]:
+    revisions = [(name, number) for name in catalog.provider_names() for number in catalog.revisions(name)]
+    return [*map(catalog.protocol, catalog.versions()), *(catalog.provider(*each) for each in revisions)]
+
+
+def find_entry(catalog: Catalog, typed: str) -> Entry:
+    """`2.0.0` is a protocol, `resend/1` a provider's revision, and `resend` its newest."""
+    name, _, revision = _tidy(typed).partition("/")
+    if name in catalog.versions() and not revision:
+        return catalog.protocol(name)
+    if name not in catalog.provider_names():
+        known = [*catalog.versions(), *catalog.provider_names()]
+        raise BenchError(unknown("protocol or provider", typed, known))
+    revisions = [str(number) for number in catalog.revisions(name)]
+    if revision and revision not in revisions:
+        raise BenchError(unknown(f"revision of {name}", revision, revisions))
+    return catalog.provider(name, int(revision) if revision else None)
+
+
+def start_draft(catalog: Catalog, typed: str, source: str | None, today: date) -> Entry:
+    """Copies `source`, by default the newest, as a new protocol version or a provider's next revision."""
+    name = _tidy(typed)
+    if name in catalog.provider_names():
+        return _start_revision(catalog, name, find_entry(catalog, source or name))
+    if not _VERSION.fullmatch(name):
+        raise BenchError(
+            f"{typed!r} is neither a version, such as 2.1.0, nor a provider. "
+            "To add a provider, see docs/add-a-provider.md."
+        )
+    folder = catalog.path / name
+    if folder.exists():
+        raise BenchError(f"{folder} exists already. Choose another version.")
+    base = catalog.protocol(_tidy(source) if source else None)
+    if _numbers(name) < _numbers(base.spec.version):
+        raise BenchError(f"{name} is below {base.spec.version}. Choose a higher version, or pass --from.")
+    changed = {"version": name, "published": today, "supersedes": base.spec.version, "changes": ()}
+    spec = to_record(Protocol, base.spec.model_dump() | changed, name)
+    write_whole(folder / "prompt.md", base.prompt.encode())
+    write_whole(folder / "protocol.json", dump_record(spec))
+    return catalog.protocol(name)
+
+
+def freeze(catalog: Catalog, entries: Sequence[Entry]) -> list[Entry]:
+    """Freezes all or none, and returns those that were drafts."""
+    for entry in entries:
+        if state(entry) == "changed":
+            raise BenchError(
+                f"{label(entry)} changed after it was frozen, and cannot be frozen again. "
+                "Restore it from git, and make a new version with `bench protocol new`."
+            )
+    drafts = list({label(entry): entry for entry in entries if state(entry) == "draft"}.values())
+    for entry in drafts:
+        if isinstance(entry, ProtocolEntry):
+            # A slip in the template could not be corrected afterwards.
+            for name in catalog.provider_names():
+                render_prompt(entry, catalog.provider(name).spec, "RUN_ID", "reader@example.com")
+    for entry in drafts:
+        write_whole(entry.seal, f"{entry.sha256}\n".encode())
+    return drafts
+
+
+def difference(old: Entry, new: Entry) -> list[str]:
+    """A unified diff of their content, whatever the files' indentation."""
+    if type(old) is not type(new):
+        raise BenchError("A protocol and a provider cannot be compared. Name two of one kind.")
+    lines: list[str] = []
+    for (name, before), after in zip(_texts(old).items(), _texts(new).values(), strict=True):
+        files = f"{label(old)} {name}", f"{label(new)} {name}"
+        lines += difflib.unified_diff(before.splitlines(), after.splitlines(), *files, lineterm="")
+    return lines
+
+
+def _start_revision(catalog: Catalog, name: str, base: Entry) -> ProviderEntry:
+    newest = catalog.provider(name)
+    if not isinstance(base, ProviderEntry) or base.spec.name != name:
+        raise BenchError(f"--from must be a revision of {name}, such as {label(newest)}.")
+    if state(newest) == "draft":
+        raise BenchError(f"{newest.path} is still a draft. Edit it, or freeze it first.")
+    number = newest.spec.revision + 1
+    # Edited as text, so that the copy keeps the layout that somebody gave the file.
+    text = re.sub(r'("revision"\s*:\s*)[0-9]+', rf"\g<1>{number}", read_text(base.path), count=1)
+    write_whole(newest.path.with_name(f"{number}.json"), text.encode())
+    return catalog.provider(name, number)
+
+
+def _texts(entry: Entry) -> dict[str, str]:
+    document: Any = parse_document(read_text(entry.path), entry.path)
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    if isinstance(entry, ProtocolEntry):
+        return {"protocol.json": text, "prompt.md": entry.prompt}
+    return {"provider": text}
+
+
+def _tidy(typed: str) -> str:
+    return re.sub(r"^v(?=[0-9]+\.)", "", typed.strip().lower())
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]

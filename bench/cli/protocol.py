@@ -1,0 +1,147 @@
+"""`bench protocol`: the versions of the protocol and the revisions of the providers' files."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from bench.cli.common import json_option, repository, say, say_json, say_table, tell
+
+if TYPE_CHECKING:
+    from bench.archive.catalog import ProtocolEntry
+    from bench.archive.versions import Entry
+    from bench.model.provider import Provider
+
+
+@click.group()
+def protocol() -> None:
+    """List, read, start, compare and freeze versions.
+
+    A NAME is a protocol's version (2.0.0), a provider's revision (resend/1), or a provider, for its newest.
+    """
+
+
+@protocol.command("list")
+@json_option
+def list_versions(as_json: bool) -> None:
+    """List the protocols and provider revisions, and which are frozen."""
+    from bench.archive.catalog import ProtocolEntry
+    from bench.archive.versions import all_entries
+
+    entries = all_entries(repository().catalog)
+    if as_json:
+        protocols = [_summary(entry) for entry in entries if isinstance(entry, ProtocolEntry)]
+        providers = [_summary(entry) for entry in entries if not isinstance(entry, ProtocolEntry)]
+        say_json({"protocols": protocols, "providers": providers})
+        return
+    rows = [
+        (row["label"], row["state"], str(row["sha256"])[:12], row["title"]) for row in map(_summary, entries)
+    ]
+    say_table(("Name", "State", "Hash", "Title"), rows)
+
+
+@protocol.command()
+@click.argument("name", required=False)
+@json_option
+def show(name: str | None, as_json: bool) -> None:
+    """Show a protocol's rules and prompt, or a provider's routes. By default the newest frozen protocol."""
+    from bench.archive.catalog import ProtocolEntry
+    from bench.archive.versions import find_entry, label, state
+
+    catalog = repository().catalog
+    entry = find_entry(catalog, name) if name else catalog.protocol()
+    if as_json:
+        prompt = {"prompt": entry.prompt} if isinstance(entry, ProtocolEntry) else {}
+        say_json(entry.spec.model_dump(mode="json") | _summary(entry) | prompt)
+        return
+    say(f"{label(entry)}: {entry.spec.title}\n{state(entry).capitalize()}, SHA-256 {entry.sha256}\n")
+    if isinstance(entry, ProtocolEntry):
+        _show_protocol(entry)
+    else:
+        _show_provider(entry.spec)
+
+
+@protocol.command()
+@click.argument("name", metavar="VERSION|PROVIDER")
+@click.option("--from", "source", metavar="NAME", help="What to copy. By default the newest.")
+def new(name: str, source: str | None) -> None:
+    """Start a draft: a new version of the protocol, or a provider's next revision."""
+    from bench.archive.versions import label, start_draft
+
+    entry = start_draft(repository().catalog, name, source, datetime.now(UTC).date())
+    say(str(entry.path))
+    tell(f"Edit the draft, rehearse it, then run `bench protocol freeze {label(entry)}`.")
+
+
+@protocol.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+def diff(old: str, new: str, as_json: bool) -> None:
+    """Show what differs between two protocols, or two provider revisions."""
+    from bench.archive.versions import difference, find_entry, label
+
+    catalog = repository().catalog
+    before, after = find_entry(catalog, old), find_entry(catalog, new)
+    lines = difference(before, after)
+    if as_json:
+        say_json({"old": label(before), "new": label(after), "diff": lines})
+    else:
+        say("\n".join(lines) or "They are the same.")
+
+
+@protocol.command()
+@click.argument("names", nargs=-1, metavar="NAME...")
+def freeze(names: tuple[str, ...]) -> None:
+    """Record the hash of drafts. From then on `bench verify` fails if they change."""
+    from bench.archive import versions
+
+    catalog = repository().catalog
+    if not names:
+        drafts = [versions.label(e) for e in versions.all_entries(catalog) if versions.state(e) == "draft"]
+        raise click.UsageError(f"Name what to freeze. Drafts: {', '.join(drafts) or 'none'}.")
+    entries = [versions.find_entry(catalog, name) for name in names]
+    frozen = versions.freeze(catalog, entries)
+    for entry in entries:
+        name = versions.label(entry)
+        say(
+            f"Froze {name}. Commit {entry.seal} with it." if entry in frozen else f"{name} is frozen already."
+        )
+
+
+def _summary(entry: "Entry") -> dict[str, object]:
+    from bench.archive.versions import label, state
+
+    return {"label": label(entry), **entry.ref.model_dump(), "state": state(entry), "title": entry.spec.title}
+
+
+def _show_protocol(entry: "ProtocolEntry") -> None:
+    spec, limits = entry.spec, entry.spec.limits
+    say(spec.summary)
+    say(f"\nImage: {spec.image}")
+    say(f"Limits: {limits.cpus:g} CPUs, {limits.memory_mb} MB, {limits.seconds} s, {limits.turns} turns")
+    say(f"Attempts for each provider: {spec.repetitions}{', after a smoke attempt' if spec.smoke else ''}")
+    if spec.changes:
+        say(f"\nChanges since {spec.supersedes}:\n" + "\n".join(f"- {change}" for change in spec.changes))
+    say()
+    say_table(
+        ("Check", "On failure", "Holds when"), [(c.id, c.on_failure, c.holds_when) for c in spec.checks]
+    )
+    say(f"\nPrompt:\n\n{entry.prompt.rstrip()}")
+
+
+def _show_provider(spec: "Provider") -> None:
+    from bench.rehearsal.providers import account_states
+
+    say(f"Hosts: {', '.join(spec.hosts)}")
+    say(f"Variables: {', '.join([spec.credential.variable, *(each.name for each in spec.variables)])}")
+    say(f"States for --account: {', '.join(account_states(spec))}\n")
+    rows = [
+        (
+            "send, refused" if route.kind == "send" and not route.layout else route.kind,
+            route.method,
+            route.path,
+        )
+        for route in spec.routes
+    ]
+    say_table(("Route", "Method", "Path"), rows)

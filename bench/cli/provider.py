@@ -1,0 +1,48 @@
+"""`bench provider`: how a provider's file reads an exchange."""
+
+from pathlib import Path
+
+import click
+
+from bench.cli.common import json_option, repository, say, say_json, tell
+
+
+@click.group()
+def provider() -> None:
+    """Try a provider's file on a recorded exchange."""
+
+
+@provider.command("try")
+@click.argument("name", metavar="PROVIDER")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--run-id", help="The run ID to look for in the body. By default, any of the usual form.")
+@json_option
+def try_exchange(name: str, file: Path, run_id: str | None, as_json: bool) -> None:
+    """Show how the request or reply in FILE is read. Nothing is sent.
+
+    FILE is JSON: either a `request` with `method`, `host`, `path`, `headers` and `body_base64` or `body`,
+    or a reply's `status`, `headers` and `body`.
+    """
+    from bench.model.reading import read_record
+    from bench.wire.recording import MAX_RECORDING_BYTES, Recording, summarize
+
+    spec = repository().catalog.provider(name).spec
+    recording = read_record(Recording, file, MAX_RECORDING_BYTES)
+    if recording.request and (host := recording.request.as_request().host) not in ("", *spec.hosts):
+        tell(f"{host} is not a host of {spec.title}, so the gateway would not read this request.")
+    summary = summarize(spec, recording, (run_id or "").strip())
+    if as_json:
+        say_json(summary)
+        return
+    for field, value in summary.items():
+        say(f"{field:<21} {_in_words(value)}")
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        value = [f"{name}={item}" for name, item in value.items()]
+    if isinstance(value, list):
+        value = ", ".join(value) or None
+    return "-" if value is None else " ".join(str(value).splitlines())
