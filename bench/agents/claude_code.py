@@ -73,6 +73,8 @@ class _Reader:
         match event.text("type"), event.text("subtype"):
             case "system", "init":
                 self.init = self.init or event
+            case "system", "commands_changed":
+                pass
             case "system", "api_retry":
                 status = event.count("error_status") or "no reply"
                 self.collector.add("error", f"The model failed ({status}, {event.text('error')}); retrying.")

@@ -35,8 +35,8 @@ base_url = "https://api.openai.com/v1"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
 supports_standalone_web_search = true
-request_max_retries = 1
-stream_max_retries = 1
+request_max_retries = 0
+stream_max_retries = 2
 stream_idle_timeout_ms = 120000
 """
 

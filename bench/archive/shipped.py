@@ -14,6 +14,7 @@ PATTERNS = (
     "docs/**/*",
     "data/providers/*/facts.json",
 )
+SOURCE_ONLY = (".github/workflows/tests.yml",)
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
@@ -22,6 +23,5 @@ SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 
 def shipped_files(root: Path = SHIPPED) -> list[Path]:
     """Relative to `root`."""
-    return sorted(
-        path.relative_to(root) for pattern in PATTERNS for path in root.glob(pattern) if path.is_file()
-    )
+    found = (path.relative_to(root) for pattern in PATTERNS for path in root.glob(pattern) if path.is_file())
+    return sorted(path for path in found if path.as_posix() not in SOURCE_ONLY)

@@ -48,6 +48,8 @@ def trace(file: Path, agent_name: str, as_json: bool) -> None:
         event.kind in ("output", "other") for event in steps.events
     ):
         tell(f"{file} shows no step of {agent.title}. Check --agent, and that the CLI wrote JSON lines.")
+    elif plain := [event.step for event in steps.events if event.kind == "output"]:
+        tell(f"Some lines are not whole JSON objects, first at step {plain[0]}. No figure includes them.")
     if as_json:
         say_json(summary.model_dump())
         return

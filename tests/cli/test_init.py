@@ -24,6 +24,7 @@ def test_a_new_folder_becomes_a_repository_with_facts_and_no_results(tmp_path):
     untracked = git(folder, "ls-files", "--others", "--exclude-standard").splitlines()
     assert sorted(untracked) == sorted(done["written"]) == sorted(map(str, shipped_files()))
     assert {path.name for path in (folder / "data").rglob("*.*")} == {"facts.json"}
+    assert not any("make " in path.read_text() for path in (folder / ".github" / "workflows").iterdir())
 
 
 def test_nothing_is_overwritten_and_a_needed_line_is_asked_for(tmp_path):

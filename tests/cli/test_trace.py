@@ -38,6 +38,15 @@ def test_the_wrong_agent_is_pointed_out(agent, writer):
     assert ("Check --agent" in done.stderr) == (agent != writer)
 
 
+def test_a_cut_last_line_is_pointed_out_and_loses_nothing_else():
+    done = trace(
+        "-", "--agent", "codex", "--json", input=(TRACES / "codex" / "success.jsonl").read_bytes()[:-9]
+    )
+    figures = json.loads(done.stdout)
+    assert (figures["tool_calls"], figures["completed"], figures["input_tokens"]) == (3, False, None)
+    assert "not whole JSON objects" in done.stderr
+
+
 def test_an_unknown_agent_is_misuse():
     done = trace(TRACES / "codex" / "success.jsonl", "--agent", "nobody")
     assert done.exit_code == 2
