@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import click
+
+from bench.cli.common import repository, say, tell
+
+out_option = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write this file instead of printing."
+)
+
+
+@click.group()
+def export() -> None:
+    """Write the data for other tools."""
+
+
+@export.command("csv")
+@click.option(
+    "--table",
+    type=click.Choice(["attempts", "rankings"], case_sensitive=False),
+    default="attempts",
+    show_default=True,
+    help="A row for each attempt, or for each provider in each study.",
+)
+@out_option
+def export_csv(table: str, out: Path | None) -> None:
+    """Write a table for a spreadsheet.
+
+    An empty cell means not reported. Text that would run as a formula starts with an apostrophe.
+    """
+    from site_gen.exports import as_csv, export_of
+    from site_gen.results import read_results
+
+    _deliver(as_csv(export_of(read_results(repository())), table), out)
+
+
+@export.command("json")
+@out_option
+def export_json(out: Path | None) -> None:
+    """Write every attempt and ranking as one JSON document."""
+    from site_gen.exports import as_json, export_of
+    from site_gen.results import read_results
+
+    _deliver(as_json(export_of(read_results(repository()))), out)
+
+
+@export.command("atif")
+@click.argument("run_id", required=False)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="The folder for RUN_ID.json files. With a RUN_ID, it may be a file that ends in .json.",
+)
+def export_atif(run_id: str | None, out: Path | None) -> None:
+    """Write traces in the Agent Trajectory Interchange Format.
+
+    Prints the trajectory of RUN_ID. Without one, writes that of every attempt into the folder --out.
+    """
+    from bench.archive.repository import write_whole
+    from bench.model.errors import BenchError
+    from bench.model.text import counted
+    from site_gen.exports import as_atif
+
+    if run_id is None and out is None:
+        raise click.UsageError("Name a RUN_ID, or a folder for every attempt with --out.")
+    found = repository()
+    if run_id is not None:
+        run_id = found.find_run(run_id)
+        if (text := as_atif(found, run_id)) is None:
+            raise BenchError(f"The evidence of {run_id} was purged. `bench show {run_id}` gives the reason.")
+        _deliver(text, out / f"{run_id}.json" if out and (out.is_dir() or out.suffix != ".json") else out)
+    elif out is not None:
+        out.mkdir(parents=True, exist_ok=True)
+        written = 0
+        for each in found.run_ids():
+            if (text := as_atif(found, each)) is None:
+                tell(f"Left out {each}, whose evidence was purged.")
+            else:
+                write_whole(out / f"{each}.json", text.encode())
+                written += 1
+        tell(f"Wrote {counted(written, 'trace')} into {out}.")
+
+
+def _deliver(text: str, out: Path | None) -> None:
+    from bench.archive.repository import write_whole
+
+    if out is None:
+        say(text.removesuffix("\n"))
+    else:
+        write_whole(out, text.encode())
+        tell(f"Wrote {out}.")

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import click
+
+from bench.cli.common import repository, say, tell
+
+
+@click.group()
+def site() -> None:
+    """Build or preview the site."""
+
+
+@site.command()
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A new or empty folder, or a site built before. By default site/ in the repository.",
+)
+def build(out: Path | None) -> None:
+    """Build the site from the repository's data and docs.
+
+    A build that fails leaves the previous site in place.
+    """
+    from site_gen.build import build_site
+
+    found = repository()
+    out = (out or found.root / "site").resolve()
+    for warning in build_site(found, out):
+        tell(f"Warning: {warning}")
+    say(f"Built the site. Open {out / 'index.html'}")
+
+
+@site.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="On 127.0.0.1.")
+def serve(port: int) -> None:
+    """Preview the site, building it again whenever the data or a page changes."""
+    import errno
+
+    from bench.model.errors import BenchError
+    from site_gen.build import serve_site
+
+    try:
+        serve_site(repository(), port)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        raise BenchError(f"Port {port} is in use. Choose another with --port.") from error

@@ -1,0 +1,54 @@
+"""A site is built aside and swapped in whole, so that a failed build leaves the last one in place."""
+
+import tempfile
+from pathlib import Path
+
+from bench.model.errors import BenchError
+
+MARKER = ".agent-bench-site"
+PAGES_LIMIT = 10**9
+WARN_FROM = 0.9 * PAGES_LIMIT
+
+
+class SiteFolder:
+    def __init__(self, out: Path) -> None:
+        self.out = out.resolve()
+        self._refuse_other_files()
+        self.out.parent.mkdir(parents=True, exist_ok=True)
+        self._aside = tempfile.TemporaryDirectory(prefix=f".{self.out.name}.", dir=self.out.parent)
+        self.draft = Path(self._aside.name) / "new"
+        self.draft.mkdir()
+
+    def size_warning(self) -> str | None:
+        size = sum(file.stat().st_size for file in self.draft.rglob("*") if file.is_file())
+        if size < WARN_FROM:
+            return None
+        return (
+            f"The site takes {size / 1e6:,.0f} MB, and GitHub Pages allows {PAGES_LIMIT / 1e6:,.0f}. "
+            "Publish further studies from another repository, or on a host that allows more."
+        )
+
+    def publish(self) -> None:
+        self._refuse_other_files()
+        (self.draft / MARKER).write_text("The next build replaces this folder.\n")
+        previous = self.draft.with_name("previous")
+        if self.out.exists():
+            self.out.rename(previous)
+        self.draft.rename(self.out)
+        # As with MkDocs, hidden files such as a branch's .git outlive a build.
+        for hidden in previous.glob(".*"):
+            if not (self.out / hidden.name).exists():
+                hidden.rename(self.out / hidden.name)
+        self.discard()
+
+    def discard(self) -> None:
+        self._aside.cleanup()
+
+    def _refuse_other_files(self) -> None:
+        if not self.out.exists() or (self.out / MARKER).is_file():
+            return
+        if not self.out.is_dir() or any(self.out.iterdir()):
+            raise BenchError(
+                f"{self.out} is not a site that was built here, so it is left alone. "
+                "Name a new or empty folder, or move this one away."
+            )
