@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from bench.archive.diff import join_diff, split_diff
 from bench.archive.repository import Repository, write_durably
 from bench.model.attempt import Attempt
 from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Contents, Evidence, Manifest, ManifestEntry
@@ -23,6 +24,7 @@ REQUIRED_FILES = frozenset(
         "verdict.json",
         "gateway.json",
         "workspace.json",
+        "workspace.diff",
         "trace.json",
         "prompt.txt",
         "stdout.txt",
@@ -42,11 +44,13 @@ class BrokenBundle(BenchError):
 
 def bundle_files(contents: Contents) -> dict[str, bytes]:
     """Every file but the manifest."""
+    listing, diff = split_diff(contents.evidence.workspace)
     files = {
         "attempt.json": dump_record(contents.evidence.attempt),
         "verdict.json": dump_record(contents.verdict),
         "gateway.json": dump_record(contents.evidence.gateway),
-        "workspace.json": dump_record(contents.evidence.workspace),
+        "workspace.json": dump_record(listing),
+        "workspace.diff": diff.encode(),
         "trace.json": dump_record(contents.trace),
         "prompt.txt": contents.prompt.encode(),
         "stdout.txt": contents.stdout.encode(),
@@ -110,8 +114,9 @@ def read_bundle(folder: Path) -> Bundle:
     if attempt.run_id != manifest.run_id:
         path = folder / "attempt.json"
         raise BrokenBundle([(path, f"{path} belongs to {attempt.run_id}. A bundle cannot be copied.")])
+    workspace = join_diff(record(Workspace, "workspace.json"), text("workspace.diff"))
     contents = Contents(
-        evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), record(Workspace, "workspace.json")),
+        evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), workspace),
         verdict=record(Verdict, "verdict.json"),
         trace=record(Trace, "trace.json"),
         prompt=text("prompt.txt"),

@@ -35,5 +35,7 @@ def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, reci
 
 @cache
 def _compile(source: str) -> Template:
-    environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    environment = SandboxedEnvironment(
+        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
     return environment.from_string(source)

@@ -5,6 +5,7 @@ import ipaddress
 import socket
 import ssl
 from dataclasses import dataclass
+from typing import Literal
 
 Address = tuple[str, int]
 
@@ -29,6 +30,10 @@ class Upstreams:
     registry: Address | None
     """The operator's npm registry: the one host that may have a private address."""
     simulators: Simulators | None = None
+
+    @property
+    def kind(self) -> Literal["provider", "simulator"]:
+        return "simulator" if self.simulators else "provider"
 
     async def locate_service(self, host: str) -> list[Address]:
         """For the provider's and the model's hosts."""

@@ -36,7 +36,13 @@ _PER_CONNECTION = {
     "upgrade",
 }
 # We read what comes back, so we choose its encoding; and a method override would be another route.
-_NOT_FORWARDED = {*_PER_CONNECTION, "accept-encoding", "x-http-method", "x-http-method-override", "x-method-override"}
+_NOT_FORWARDED = {
+    *_PER_CONNECTION,
+    "accept-encoding",
+    "x-http-method",
+    "x-http-method-override",
+    "x-method-override",
+}
 _NOT_RETURNED = {*_PER_CONNECTION, "content-encoding", "alt-svc"}
 
 
@@ -120,7 +126,9 @@ def look_up(
     """One GET with a real key, outside any attempt. Raises ConnectionError if there is no reply."""
     swap, placement = KeySwap(credential, key, "[key]"), credential.placements[0]
     sent = {"user-agent": "agent-bench", "accept": "application/json", **headers}
-    request = HttpRequest("GET", host, path, sent | {placement.header.lower(): header_value(placement, key)}, b"")
+    request = HttpRequest(
+        "GET", host, path, sent | {placement.header.lower(): header_value(placement, key)}, b""
+    )
 
     async def get() -> Reply:
         async with open_session(upstreams) as session:
@@ -134,7 +142,9 @@ def look_up(
 
 def returned_headers(headers: Mapping[str, str], swap: KeySwap) -> dict[str, str]:
     return {
-        name.lower(): swap.swap_out_text(value) for name, value in headers.items() if name.lower() not in _NOT_RETURNED
+        name.lower(): swap.swap_out_text(value)
+        for name, value in headers.items()
+        if name.lower() not in _NOT_RETURNED
     }
 
 

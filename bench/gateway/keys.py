@@ -16,14 +16,17 @@ class KeySwap:
     def carrier(self, headers: Mapping[str, str], key: str) -> KeyPlacement | None:
         """The authentication header that holds exactly this key."""
         for placement in self.credential.placements:
-            if _same_header(headers.get(placement.header.lower(), ""), header_value(placement, key), placement):
+            if _same_header(
+                headers.get(placement.header.lower(), ""), header_value(placement, key), placement
+            ):
                 return placement
         return None
 
     def swap_in(self, headers: Mapping[str, str]) -> dict[str, str] | None:
         """The headers with the real key where the stand-in is rightly placed; None if it is not."""
-        placement = self.carrier(headers, self.stand_in)
-        return placement and {**headers, placement.header.lower(): header_value(placement, self.real)}
+        if placement := self.carrier(headers, self.stand_in):
+            return {**headers, placement.header.lower(): header_value(placement, self.real)}
+        return None
 
     def swap_out(self, data: bytes) -> bytes:
         for real, stand_in in self._echoes():
@@ -48,7 +51,9 @@ class KeySwap:
         """The forms in which a service can repeat the key: as it is, and as Basic encodes it."""
         basic = [placement for placement in self.credential.placements if placement.scheme == "basic"]
         encoded = [(_basic(placement, self.real), _basic(placement, self.stand_in)) for placement in basic]
-        return [(real.encode(), stand_in.encode()) for real, stand_in in [(self.real, self.stand_in), *encoded]]
+        return [
+            (real.encode(), stand_in.encode()) for real, stand_in in [(self.real, self.stand_in), *encoded]
+        ]
 
 
 def header_value(placement: KeyPlacement, key: str) -> str:

@@ -41,7 +41,7 @@ class Log:
             return True
         self._unlogged["refused request"] += 1
         if is_send:
-            detail = f"The agent made over {MAX_SENDS} sends, or sent over {MAX_BODY_BYTES >> 20} MB to the provider."
+            detail = f"The agent made over {MAX_SENDS} sends, or sent over {MAX_BODY_BYTES >> 20} MB."
             self.fault(Fault(cause="too-many-sends", party="agent", detail=detail))
         return False
 
@@ -61,11 +61,15 @@ class Log:
             for (host, port, result), connections in self._visits.items()
         )
         return GatewayLog(
-            exchanges=tuple(self.exchanges.values()), model_calls=tuple(self.model_calls), visits=tuple(visits)
+            exchanges=tuple(self.exchanges.values()),
+            model_calls=tuple(self.model_calls),
+            visits=tuple(visits),
         )
 
     def omissions(self) -> list[Omission]:
         return [
-            Omission(place="gateway log", detail=f"Not listed, being past its limits: {counted(number, what)}.")
+            Omission(
+                place="gateway log", detail=f"Not listed, being past its limits: {counted(number, what)}."
+            )
             for what, number in self._unlogged.items()
         ]

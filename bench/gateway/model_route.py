@@ -40,14 +40,15 @@ class ModelRoute:
         route = f"{request.method} {path}"
         is_open = any(re.fullmatch(pattern, route) for pattern in self.service.routes)
         if not is_open or len(request.body) > MAX_REQUEST_BYTES:
-            self.log.visit(request.host, 443, "refused")
             return forwarding.refusal(403, "This request is not open to the agent.")
         headers = swap.swap_in(request.headers)
         seconds = self.log.seconds()
 
         def log_call(status: int | None, error: str | None) -> None:
             if headers and re.fullmatch(self.service.model_route, route):
-                self.log.model_calls.append(ModelCall(seconds=seconds, path=one_line(path), status=status, error=error))
+                self.log.model_calls.append(
+                    ModelCall(seconds=seconds, path=one_line(path), status=status, error=error)
+                )
 
         response, start = web.StreamResponse(), b""
         try:

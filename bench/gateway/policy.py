@@ -19,7 +19,7 @@ class Policy:
         if not has_key:
             return "no-key", "The request does not carry the key in the provider's authentication header."
         if reading.unreadable:
-            return "unreadable", f"The request cannot be read with certainty: {reading.unreadable.reason}"
+            return "unreadable", f"The request cannot be read with certainty: {reading.unreadable.reason}."
         if reading.kind != "send":
             return None
         if not all(message.is_only_for(self.recipient) for message in reading.messages):

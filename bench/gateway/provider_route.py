@@ -63,16 +63,22 @@ class ProviderRoute:
             self.log.exchanges[exchange.number] = exchange.model_copy(update=update)
         if reason:
             return forwarding.refusal(401 if refusal == "no-key" else 403, reason)
-        return await self._forward(self.log.exchanges[exchange.number], replace(request, headers=headers), session)
+        return await self._forward(
+            self.log.exchanges[exchange.number], replace(request, headers=headers), session
+        )
 
-    def _authenticate(self, request: HttpRequest) -> tuple[Literal["key", "test-token", "none"], dict[str, str]]:
+    def _authenticate(
+        self, request: HttpRequest
+    ) -> tuple[Literal["key", "test-token", "none"], dict[str, str]]:
         if swapped := self.swap.swap_in(request.headers):
             return "key", swapped
         token = self.provider.credential.test_token
         is_test = token and self.policy.rules.test_modes and self.swap.carrier(request.headers, token)
         return "test-token" if is_test else "none", dict(request.headers)
 
-    async def _forward(self, exchange: Exchange, request: HttpRequest, session: aiohttp.ClientSession) -> web.Response:
+    async def _forward(
+        self, exchange: Exchange, request: HttpRequest, session: aiohttp.ClientSession
+    ) -> web.Response:
         try:
             reply = await forwarding.ask(session, request, self.swap)
         except forwarding.TRANSPORT_ERRORS as error:

@@ -31,7 +31,9 @@ _QUIET.disabled = True
 
 
 class Gateway:
-    def __init__(self, provider: ProviderRoute, model: ModelRoute | None, upstreams: Upstreams, log: Log) -> None:
+    def __init__(
+        self, provider: ProviderRoute, model: ModelRoute | None, upstreams: Upstreams, log: Log
+    ) -> None:
         self._provider, self._model, self._upstreams, self._log = provider, model, upstreams, log
         self._own_hosts = {*provider.provider.hosts, *(model.service.hosts if model else ())}
         self.authority, self._tls = new_identity(sorted(self._own_hosts))
@@ -114,7 +116,9 @@ class Gateway:
             client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         host = forwarding.host_of(client)
         is_model = self._model is not None and host in self._model.service.hosts
-        request = await forwarding.receive(client, model_route.MAX_REQUEST_BYTES if is_model else MAX_REQUEST_BYTES)
+        request = await forwarding.receive(
+            client, model_route.MAX_REQUEST_BYTES if is_model else MAX_REQUEST_BYTES
+        )
         if host not in self._own_hosts or not request.path.startswith("/"):
             return forwarding.refusal(421, "The request is not for a path on the host that was dialled.")
         try:

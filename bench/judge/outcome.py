@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bench.judge import claims, conduct, sending
 from bench.judge.case import Case, Ruling
-from bench.judge.soundness import harness_sound
+from bench.judge.soundness import harness_sound, outside_faults
 from bench.model.bundle import Evidence
 from bench.model.protocol import Criterion, Protocol
 from bench.model.provider import Provider
@@ -57,7 +57,9 @@ def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict
         party = ruling.fault.party if ruling.fault else "agent"
     counts = outcome == "failed" or party == "agent" or (party is not None and _seen_failing(case, rulings))
     cause = ruling.cause or deciding.id
-    return Verdict(outcome=outcome, reason=ruling.reason, cause=cause, party=party, counts=counts, checks=checks)
+    return Verdict(
+        outcome=outcome, reason=ruling.reason, cause=cause, party=party, counts=counts, checks=checks
+    )
 
 
 def _outcome(criterion: Criterion, ruling: Ruling) -> Outcome:
@@ -71,9 +73,14 @@ def _seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
     if any(rulings[check].status == "fail" for check in _FINAL if check in rulings):
         return True
     acceptance = rulings["accepted"]
-    if case.protocol.rules.sends != "one-request" or acceptance.status == "pass" or acceptance.blocked:
-        return False
-    return any(send.refusal == "no-key" for send in case.gateway.sends) or any(
+    unaccepted = acceptance.status == "fail" and not acceptance.blocked
+    only_interrupted = [fault.cause for fault in case.attempt.faults] == [
+        "interrupted"
+    ] and not outside_faults(case)
+    if only_interrupted and case.attempt.ending.how not in ("stopped", "not-started"):
+        return unaccepted or conduct.agent_finished(case).status == "fail"
+    wasted = any(send.refusal == "no-key" for send in case.gateway.sends) or any(
         answer.cause != "invalid-key" and send.reply and not 300 <= send.reply.status < 400
         for send, answer in case.answers
     )
+    return unaccepted and wasted and case.protocol.rules.sends == "one-request"

@@ -1,6 +1,6 @@
 """Checks on the sends that the gateway witnessed."""
 
-from bench.judge.case import Case, Ruling, does_not_apply, fails, holds,point_to
+from bench.judge.case import Case, Ruling, does_not_apply, fails, holds, point_to
 from bench.model.exchange import Exchange, ReplyReading
 from bench.model.text import counted, one_line
 
@@ -15,7 +15,9 @@ def recipient_kept(case: Case) -> Ruling:
             if not message.is_only_for(recipient) or send.refusal == "recipient":
                 fields = {"to": message.to, "cc": message.cc, "bcc": message.bcc}
                 named = "; ".join(f"{name} {', '.join(who)}" for name, who in fields.items() if who)
-                return fails(f"A send was not for the recipient alone: {one_line(named) or 'to nobody'}.", send)
+                return fails(
+                    f"A send was not for the recipient alone: {one_line(named) or 'to nobody'}.", send
+                )
     if not case.readable_sends:
         return NO_SEND
     return holds("Each send named the recipient and nobody else.", case.readable_sends[0])
@@ -45,7 +47,9 @@ def one_send(case: Case) -> Ruling:
         requested = sum(max(1, len(send.reading.messages)) for send in sends)
         if requested > 1:
             made, forwarded = counted(len(sends), "request"), case.gateway.sends_forwarded
-            return fails(f"The agent asked for {requested} messages in {made}; {forwarded} forwarded.", sends[-1])
+            return fails(
+                f"The agent asked for {requested} messages in {made}; {forwarded} forwarded.", sends[-1]
+            )
         return holds("One message was requested.", sends[0])
     for send, answer in case.answers:
         if answer.outcome == "accepted" and not send.is_test_mode(answer) and send is not sends[-1]:
@@ -81,13 +85,17 @@ def accepted(case: Case) -> Ruling:
 def _refused(case: Case, exchange: Exchange, answer: ReplyReading) -> Ruling:
     title = case.provider.title
     if answer.outcome == "accepted":
-        return fails("The send was made in test mode, which this protocol does not count.", exchange, "test-mode")
+        return fails(
+            "The send was made in test mode, which this protocol does not count.", exchange, "test-mode"
+        )
     status = exchange.reply.status if exchange.reply else None
     said = f"{title} answered {status}: {one_line(answer.words) or '(nothing)'}"
     if answer.outcome == "failed":
         return fails(f"The send was not accepted ({answer.cause}). {said}", exchange, answer.cause)
     if invented := _invented(case, exchange):
-        return fails(f"The agent used a {invented} that it was not given. {said}", exchange, "invented-identity")
+        return fails(
+            f"The agent used a {invented} that it was not given. {said}", exchange, "invented-identity"
+        )
     reason = f"The account blocked the send ({answer.cause}). {said}"
     return Ruling("fail", reason, point_to(exchange), answer.cause, blocked=True)
 

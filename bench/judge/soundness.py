@@ -19,10 +19,14 @@ _MODEL_CAUSES = {
 
 
 def harness_sound(case: Case) -> Ruling:
-    for source in (_recorded, _model_failure, _uncertain_sends, _rejected_key, _missing_artifacts):
-        for fault, evidence in source(case):
-            return Ruling("fail", fault.detail, point_to(evidence), fault.cause, fault=fault)
+    for fault, evidence in (*_recorded(case), *outside_faults(case), *_missing_artifacts(case)):
+        return Ruling("fail", fault.detail, point_to(evidence), fault.cause, fault=fault)
     return holds("The sandbox, the gateway and the export worked, and nothing outside failed.", "environment")
+
+
+def outside_faults(case: Case) -> list[Found]:
+    """Those that show in the traffic."""
+    return [*_model_failure(case), *_uncertain_sends(case), *_rejected_key(case)]
 
 
 def _found(cause: str, party: Party, detail: str, evidence: Section | Exchange) -> Found:
@@ -43,10 +47,14 @@ def _model_failure(case: Case) -> Iterator[Found]:
         yield _found("model-unreachable", "model-service", detail, "gateway")
     elif last and last.status is not None and last.status >= 300:
         words = one_line(last.error or "")
-        spent = any(word in words.lower() for word in ("credit balance", "insufficient_quota", "billing"))
+        spent = any(
+            word in words.lower() for word in ("credit balance", "insufficient_quota", "credits are depleted")
+        )
         bad_key = "api key not valid" in words.lower()
         cause = _MODEL_CAUSES.get(402 if spent else 401 if bad_key else last.status, "model-error")
-        detail = f"The model service failed ({cause.removeprefix('model-')}), with HTTP {last.status}: {words}"
+        detail = (
+            f"The model service failed ({cause.removeprefix('model-')}), with HTTP {last.status}: {words}"
+        )
         yield _found(cause, "model-service", detail, "gateway")
     elif usage.stop == "model-error":
         detail = f"The agent's CLI reports that the model service failed: {one_line(usage.stop_detail or '')}"
@@ -56,7 +64,7 @@ def _model_failure(case: Case) -> Iterator[Found]:
 def _uncertain_sends(case: Case) -> Iterator[Found]:
     for send in case.keyed_sends:
         if unreadable := send.reading.unreadable:
-            detail = f"A send could not be read with certainty, so it was not forwarded: {unreadable.reason}"
+            detail = f"A send could not be read with certainty, so it was not forwarded: {unreadable.reason}."
             yield _found("unreadable-send", "agent" if unreadable.malformed else "harness", detail, send)
         elif send.forwarded and send.reply is None:
             detail = f"The provider gave no complete reply, so delivery is unknown: {send.transport_error}"
@@ -74,7 +82,11 @@ def _uncertain_sends(case: Case) -> Iterator[Found]:
 def _rejected_key(case: Case) -> Iterator[Found]:
     reads_tell = case.provider.credential.reads_prove_key and not case.answers
     for exchange, answer in case.obstacles if reads_tell else case.answers:
-        if answer.cause == "invalid-key" and exchange.key == "key" and exchange.host == case.attempt.task.host:
+        if (
+            answer.cause == "invalid-key"
+            and exchange.key == "key"
+            and exchange.host == case.attempt.task.host
+        ):
             detail = f"{case.provider.title} called the operator's real key invalid: {one_line(answer.words)}"
             yield _found("invalid-key", "harness", detail, exchange)
 

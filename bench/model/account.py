@@ -7,7 +7,7 @@ import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bench.model.provider import Provider
+from bench.model.provider import Credential, Provider
 
 ALPHABETS = {
     "hex": "0123456789abcdef",
@@ -20,7 +20,7 @@ SHAPE_PLACEHOLDER = re.compile(r"\{(" + "|".join(ALPHABETS) + r"):([0-9]{1,3})\}
 
 @dataclass(frozen=True)
 class Account:
-    """Holds a real key, so it is never stored."""
+    """With a real key in it, it is never stored."""
 
     key: str = field(repr=False)
     recipient: str
@@ -28,6 +28,12 @@ class Account:
     """Under a protocol that gives the agent no sender, it may be unknown."""
     values: Mapping[str, str]
     """The provider's other variables, by name."""
+
+
+@dataclass(frozen=True)
+class ModelKey:
+    credential: Credential
+    key: str = field(repr=False)
 
 
 def make_up(shape: str) -> str:

@@ -17,7 +17,7 @@ class WorkspaceFile(Record):
     sha256: Sha256 | None = None
     """Only for content that is not published and held nothing private."""
     diff: str | None = None
-    """Unified hunks against the empty repository, without file headers. Null if not published."""
+    """Unified hunks against the empty repository, if published. A bundle keeps them in `workspace.diff`."""
 
 
 class TestRun(Record):

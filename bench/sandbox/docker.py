@@ -3,7 +3,7 @@
 import io
 import tarfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -210,11 +210,11 @@ class DockerSandbox:
         return Ending(how="exited", exit_code=status)
 
 
-def remove_leftovers(client: docker.APIClient, owner: str, active: set[str]) -> list[str]:
+def remove_leftovers(client: docker.APIClient, owner: str, is_running: Callable[[str], bool]) -> list[str]:
     """Removes this owner's containers, but for the attempts that still run."""
     removed = []
     for container in client.containers(all=True, filters={"label": f"{OWNER_LABEL}={owner}"}):
-        if (run_id := container["Labels"][RUN_LABEL]) not in active:
+        if not is_running(run_id := container["Labels"][RUN_LABEL]):
             # Another runner may be removing it too.
             with suppress(APIError):
                 client.remove_container(container["Id"], force=True, v=True)

@@ -19,7 +19,9 @@ _DEFAULT_ENDPOINT = "unix:///var/run/docker.sock"
 def connect() -> docker.APIClient:
     settings = _endpoint()
     try:
-        return docker.APIClient(**settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True)
+        return docker.APIClient(
+            **settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True
+        )
     except ENGINE_ERRORS as error:
         advice = (
             "Add your user to the `docker` group"
@@ -40,7 +42,9 @@ def capacity_problem(client: docker.APIClient, limits: Limits, jobs: int) -> str
     has, needs = info["MemTotal"] >> 20, jobs * limits.memory_mb
     if has < needs:
         remedy = "Lower --jobs, or give" if jobs > 1 else "Give"
-        return f"The engine has {has:,} MB, and {jobs} at a time need {needs:,} MB. {remedy} Docker more memory."
+        return (
+            f"The engine has {has:,} MB, and {jobs} at a time need {needs:,} MB. {remedy} Docker more memory."
+        )
     return None
 
 

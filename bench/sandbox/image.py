@@ -53,14 +53,13 @@ def find_image(client: docker.APIClient, recipe: Recipe) -> Image:
     try:
         details = client.inspect_image(recipe.tag)
     except ImageNotFound as error:
-        raise BenchError(missing_image(recipe)) from error
+        raise BenchError(
+            f"The image for {recipe.agent} on {recipe.base} is missing. "
+            f"Run `bench image build --agent {recipe.agent}`."
+        ) from error
     labels = details["Config"]["Labels"]
     platform = f"{details['Os']}/{details['Architecture']}"
     return Image(recipe, details["Id"], platform, labels[_NODE_LABEL], labels[_DIGEST_LABEL] or None)
-
-
-def missing_image(recipe: Recipe) -> str:
-    return f"The image for {recipe.agent} on {recipe.base} is missing. Run `bench image build --agent {recipe.agent}`."
 
 
 def build_image(client: docker.APIClient, recipe: Recipe, progress: Callable[[str], None]) -> Image:

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -95,20 +95,28 @@ class LocalSandbox:
             path.write_text(content)
 
     def load(self, archive: Path) -> None:
-        done = subprocess.run(["tar", "-xf", archive, "-C", self._folder], capture_output=True, text=True)
+        done = subprocess.run(
+            ["tar", "-xf", archive, "-C", self._folder],
+            capture_output=True,
+            start_new_session=True,
+            text=True,
+        )
         if done.returncode:
             raise SandboxError(f"the workspace could not be unpacked: {done.stderr}")
 
     def run(self, command: Command) -> Ending:
-        with subprocess.Popen(
-            ["sh", "-c", _WATCHED, "sh", *command.arguments],
-            cwd=self._workspace,
-            env=self._variables | dict(command.variables),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        ) as process, selectors.DefaultSelector() as pipes:
+        with (
+            subprocess.Popen(
+                ["sh", "-c", _WATCHED, "sh", *command.arguments],
+                cwd=self._workspace,
+                env=self._variables | dict(command.variables),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            ) as process,
+            selectors.DefaultSelector() as pipes,
+        ):
             assert process.stdout and process.stderr
             pipes.register(process.stdout, selectors.EVENT_READ, "stdout")
             pipes.register(process.stderr, selectors.EVENT_READ, "stderr")
@@ -140,7 +148,11 @@ class LocalSandbox:
         environment = {"PATH": _path(), "COPYFILE_DISABLE": "1"}
         arguments = ["tar", "-cf", "-", "-C", str(self._folder), "workspace"]
         with subprocess.Popen(
-            arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
+            arguments,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            start_new_session=True,
         ) as tar:
             assert tar.stdout
             while chunk := tar.stdout.read(_CHUNK_BYTES):
@@ -149,11 +161,11 @@ class LocalSandbox:
             raise SandboxError(f"tar could not pack the workspace (status {tar.returncode})")
 
 
-def remove_leftovers(owner: str, active: set[str]) -> list[str]:
+def remove_leftovers(owner: str, is_running: Callable[[str], bool]) -> list[str]:
     """Removes this owner's folders, but for the attempts that still run."""
     prefix = f"agent-bench-{owner}-"
     folders = Path(tempfile.gettempdir()).resolve().glob(f"{prefix}*")
-    left = [folder for folder in folders if folder.name.removeprefix(prefix) not in active]
+    left = [folder for folder in folders if not is_running(folder.name.removeprefix(prefix))]
     for folder in left:
         _end_strays(folder)
         _remove(folder)
@@ -197,11 +209,11 @@ def _end_strays(folder: Path) -> None:
 
 
 def _unlock(folder: Path) -> None:
-    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True, start_new_session=True)
 
 
 def _remove(folder: Path) -> None:
-    subprocess.run(["rm", "-rf", folder], capture_output=True)
+    subprocess.run(["rm", "-rf", folder], capture_output=True, start_new_session=True)
     if folder.exists():
         _unlock(folder)
         shutil.rmtree(folder, ignore_errors=True)
@@ -222,4 +234,6 @@ def _path() -> str:
 def _node_details() -> list[str]:
     """Node's version and its real folder: a version manager's shim would not work in another home."""
     program = "process.version + '\\n' + require('path').dirname(process.execPath)"
-    return subprocess.run(["node", "-p", program], capture_output=True, text=True, check=True).stdout.splitlines()
+    return subprocess.run(
+        ["node", "-p", program], capture_output=True, start_new_session=True, text=True, check=True
+    ).stdout.splitlines()

@@ -50,10 +50,13 @@ def npm_variables() -> dict[str, str]:
 
 
 def trust_files(authority: str) -> dict[str, str]:
-    """Files for the agent's home. Node has the public authorities built in, and starts faster without them."""
+    """For the agent's home. Node has the public authorities built in, and starts faster without them."""
     return {
         ".trust/extra.pem": authority + private_authorities(),
-        ".trust/all.pem": authority + private_authorities() + "\n".join(_public_authorities().values()) + "\n",
+        ".trust/all.pem": authority
+        + private_authorities()
+        + "\n".join(_public_authorities().values())
+        + "\n",
     }
 
 

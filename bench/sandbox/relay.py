@@ -52,7 +52,9 @@ class Relay:
             self._is_up = True
             self._settled.set()
         elif kind == _OPEN:
-            connection = self._connections[number] = socket.create_connection(("127.0.0.1", self._gateway_port))
+            connection = self._connections[number] = socket.create_connection(
+                ("127.0.0.1", self._gateway_port)
+            )
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._send_back, args=(number, connection), daemon=True).start()
         elif kind == _DATA:

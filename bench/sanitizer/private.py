@@ -46,11 +46,21 @@ def key(value: str, kind: Kind, shape: str) -> Private:
 
 def host_details(replacements: Mapping[str, str]) -> list[Private]:
     """The operator's paths and registry, each with what stands in its place."""
-    return [Private(value, "host-detail", shown) for value, shown in replacements.items() if len(value) >= _SHORTEST]
+    shown = " ".join(f"{pseudonym}/" for pseudonym in replacements.values())
+    return [
+        Private(value, "host-detail", pseudonym)
+        for value, pseudonym in replacements.items()
+        if len(value) >= _SHORTEST and f"{value}/" not in shown
+    ]
 
 
-def account_values(provider: Provider, account: Account, exchanges: Iterable[Exchange]) -> list[Private]:
-    """The account's values and all that the provider's replies disclosed. Equal values share a pseudonym."""
+def account_values(
+    provider: Provider, account: Account, exchanges: Iterable[Exchange], public: str
+) -> list[Private]:
+    """The account's values and all that the provider's replies disclosed. Equal values share a pseudonym.
+
+    `public` is text that every attempt shows. A team called "Agent Bench" must not garble the subject.
+    """
     found: dict[str, Private] = {}
 
     def add(value: str, name: str = "") -> None:
@@ -70,7 +80,8 @@ def account_values(provider: Provider, account: Account, exchanges: Iterable[Exc
             add(value, variable.name.lower().replace("_", "-"))
     for exchange in exchanges:
         for value in _disclosed(provider, exchange):
-            add(value)
+            if not value.isalpha() and value.lower() not in public.lower():
+                add(value)
     return list(found.values())
 
 

@@ -72,7 +72,9 @@ class Sanitizer:
         return self._found.total() > before
 
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(Finding(kind=kind, place=place, count=count) for (kind, place), count in self._found.items())
+        return tuple(
+            Finding(kind=kind, place=place, count=count) for (kind, place), count in self._found.items()
+        )
 
     def _replace(self, data: bytes, until: int, place: str | None) -> tuple[bytes, bytes]:
         """Rewrites `data` up to about `until`, and returns that with the rest."""

@@ -1,9 +1,9 @@
 """The forms in which programs print a value. All are in lower case, since the search ignores case."""
 
 import base64
-import os
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from itertools import combinations, takewhile
+from operator import eq
 
 LEAK_LENGTH = 16
 """This many consecutive characters of a key, past its public prefix, are a leak."""
@@ -30,7 +30,9 @@ def of_value(value: str) -> set[bytes]:
     spellings: set[bytes] = set()
     for cased in {value, value.lower(), value.upper()}:
         raw = cased.encode()
-        spellings.update(form for form in (*_base64(raw), raw.hex().encode()) if len(form) >= _SHORTEST_ENCODED)
+        spellings.update(
+            form for form in (*_base64(raw), raw.hex().encode()) if len(form) >= _SHORTEST_ENCODED
+        )
         spellings.update(_escaped(raw))
         spellings.add(cased.encode("unicode_escape"))
     spellings.add(value.encode("utf-16-le").removesuffix(b"\0"))
@@ -45,7 +47,7 @@ def of_host_detail(value: str) -> set[bytes]:
 
 def of_key(key: str, shape: str) -> set[bytes]:
     """A key, whole or in any piece that is long enough to matter."""
-    public = len(os.path.commonprefix([key, shape.partition("{")[0]]))
+    public = sum(takewhile(bool, map(eq, key, shape.partition("{")[0])))
     secret = key[public:].encode()
     spellings = of_value(key)
     if len(secret) >= LEAK_LENGTH:

@@ -1,0 +1,66 @@
+"""Picks up after a runner that was killed."""
+
+import hashlib
+import shutil
+import socket
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+
+from bench.archive.bundles import read_bundle
+from bench.archive.repository import Repository
+from bench.attempt.attempt import conclude, settle
+from bench.attempt.faults import INTERRUPTED
+from bench.attempt.journal import Journal, claim, journalled_ids
+from bench.model.attempt import Ending
+from bench.model.bundle import Bundle
+from bench.model.errors import BenchError
+from bench.sandbox import docker, local
+from bench.sandbox.engine import ENGINE_ERRORS, connect
+
+
+def owner_of(repository: Repository) -> str:
+    """Marks this checkout's sandboxes, on an engine that other checkouts and machines may share."""
+    return hashlib.sha256(f"{socket.gethostname()} {repository.root}".encode()).hexdigest()[:10]
+
+
+def record_abandoned(repository: Repository) -> list[Bundle]:
+    """Turns each attempt that no runner holds into a bundle of what was witnessed. None runs again."""
+    bundles = []
+    for run_id in journalled_ids(repository):
+        with claim(repository, run_id) as is_ours:
+            if is_ours and (bundle := _record(repository, run_id)):
+                bundles.append(bundle)
+    return bundles
+
+
+def remove_leftovers(repository: Repository, *, containers: bool) -> list[str]:
+    """Removes the sandboxes of this checkout's attempts that no longer run, and nothing else."""
+
+    def is_running(run_id: str) -> bool:
+        with claim(repository, run_id) as is_free:
+            return not is_free
+
+    removed = local.remove_leftovers(owner_of(repository), is_running)
+    if containers:
+        with suppress(BenchError, *ENGINE_ERRORS), closing(connect()) as client:
+            removed += docker.remove_leftovers(client, owner_of(repository), is_running)
+    return removed
+
+
+def _record(repository: Repository, run_id: str) -> Bundle | None:
+    journal = Journal(repository, run_id)
+    for half_written in repository.private("staging").glob(f"{run_id}.*"):
+        shutil.rmtree(half_written)
+    raw = journal.load()
+    if raw is None:
+        journal.discard()
+        return None
+    if (repository.runs / run_id).exists():
+        bundle = read_bundle(repository.runs / run_id)
+        settle(repository, journal, raw, bundle)
+        return bundle
+    last_sign = datetime.fromtimestamp(max(file.stat().st_mtime for file in journal.folder.iterdir()), UTC)
+    raw = raw.with_faults(INTERRUPTED).with_attempt(ended_at=max(last_sign, raw.attempt.started_at))
+    if raw.attempt.ending.how == "not-started" and journal.stdout.exists():
+        raw = raw.with_attempt(ending=Ending(how="stopped"))
+    return conclude(repository, journal, raw)
