@@ -11,6 +11,8 @@ from bench.archive.repository import Repository
 from bench.archive.settings import read_settings
 from bench.archive.setups import FACTS, read_facts, read_report
 from bench.archive.studies import StudyEntry, by_name, read_study_file
+from bench.model.controls import ControlTable
+from bench.model.reading import read_record
 from bench.model.review import Note
 from bench.study.change import Change
 from bench.study.standing import (
@@ -53,6 +55,9 @@ def verify(repository: Repository, change: Change | None = None) -> Report:
     for path in tree.records + tree.evidence:
         with faults.reading(path):
             check_keys(path, shapes, faults)
+    if repository.controls in tree.records:
+        with faults.reading(repository.controls):
+            read_record(ControlTable, repository.controls)
     _check_provider_records(repository, tree, faults)
     notes = _read_notes(repository, tree, faults)
     standings, claims = _check_bundles(repository, tree, notes, versions, faults)

@@ -1,0 +1,49 @@
+"""`bench verify --base` on 250 and 1,000 attempts with 200 KB traces: `python -m tests.perf.verify`."""
+
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.archive.git import git
+from tests import synthetic
+from tests.study.helpers import commit_all
+from tests.support import bench_json, new_repository
+
+TRACE_BYTES = 200_000
+SMALL, LARGE = 250, 1000
+TARGET_SECONDS = 10
+TARGET_GROWTH = 1.3
+"""The most that the time for each attempt may grow from the small repository to the large one."""
+
+
+def children_cpu():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(attempts):
+    with tempfile.TemporaryDirectory() as folder:
+        repo = new_repository(Path(folder) / "benchmark")
+        synthetic.populate(repo, attempts, trace_bytes=TRACE_BYTES)
+        git(repo.root, "config", "gc.auto", "0")
+        commit_all(repo)
+        before = children_cpu()
+        report = bench_json(repo, "verify", "--base", "main")
+        seconds = children_cpu() - before
+    assert report["attempts"] == attempts
+    print(f"{attempts:>5,} attempts: {seconds:.2f} s of CPU")
+    return seconds
+
+
+def main():
+    start_up, small, large = measure(0), measure(SMALL), measure(LARGE)
+    growth = ((large - start_up) / LARGE) / ((small - start_up) / SMALL)
+    print(
+        f"Target for {LARGE:,}: {TARGET_SECONDS} s. Growth per attempt: {growth:.2f}, target {TARGET_GROWTH}."
+    )
+    return large > TARGET_SECONDS or growth > TARGET_GROWTH
+
+
+if __name__ == "__main__":
+    sys.exit(main())
