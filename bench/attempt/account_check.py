@@ -102,7 +102,7 @@ def _refused(provider: Provider, probe: Probe, reply: Reply, route: str | None) 
         names = " and ".join(_variables(probe)) or "the account"
         return AccountCheck(
             "not-ready",
-            f"{title} reports {reading.cause} (HTTP {reply.status}). Check {names}{regions}; see docs/accounts.md.",
+            f"{title} reports {reading.cause}. Check {names}{regions}; see docs/accounts.md.",
         )
     if reading.cause == "invalid-key" and provider.credential.reads_prove_key:
         return AccountCheck("not-ready", f"{title} calls the key invalid. Check {variable}{regions}.")

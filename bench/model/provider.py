@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, StringConstraints, model_validator
 
 from bench.model.base import Name, Record, Sha256, Stored, Variable
-from bench.model.provider_api import Expression, HeaderName, Layout, ReplyRule, Route
+from bench.model.provider_api import Example, Expression, HeaderName, Layout, ReplyRule, Route
 
 MIN_RANDOM_CHARACTERS = 16
 
@@ -84,6 +84,8 @@ class Simulation(Record):
     unknown: dict[str, Name] = Field(default_factory=dict)
     """For each identifier, the cause when the account has none such."""
     wrong_region: Name = "invalid-key"
+    reads: dict[str, Example] = Field(default_factory=dict)
+    """Replies on paths that readiness reads and agents may not."""
     request: dict[str, JsonValue] | list[JsonValue] | None = None
     """A valid body for the first send route, with which a provider is rehearsed without an SDK."""
 

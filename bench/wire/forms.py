@@ -73,9 +73,10 @@ def multipart_fields(body: bytes, boundary: str) -> list[Field]:
 
 def as_document(fields: Iterable[Field]) -> dict[str, Any]:
     """A repeated field, or `to[0]`, makes a list. `h:Cc` becomes `Cc` in an object named `h`."""
-    values: dict[str, list[str | bytes]] = {}
+    values: dict[str, list[Any]] = {}
     for name, value in fields:
-        values.setdefault(name.partition("[")[0], []).append(value)
+        name, indexed, _ = name.partition("[")
+        values.setdefault(name, []).append([value] if indexed else value)
     document: dict[str, Any] = {}
     for name, given in values.items():
         prefix, colon, rest = name.partition(":")

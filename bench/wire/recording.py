@@ -100,7 +100,8 @@ def _request_summary(provider: Provider, request: HttpRequest, run_id: str | Non
 
 def _without_chunks(body: bytes) -> bytes:
     """Most recorders take the chunks' framing off and leave the header, so anything else stays as it is."""
-    chunks, at = [], 0
+    chunks: list[bytes] = []
+    at = 0
     while line := _CHUNK_SIZE.match(body, at):
         if not (size := int(line[1], 16)):
             return b"".join(chunks)

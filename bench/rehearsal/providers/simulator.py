@@ -56,6 +56,8 @@ class Simulator:
         has_test_token = self.provider.credential.test_token in keys
         if not has_test_token and (self.account.key not in keys or self.state == "invalid-key"):
             return self._refusal("invalid-key", reading)
+        if request.method == "GET" and (example := self.provider.simulation.reads.get(request.path)):
+            return as_reply(example, self._values(reading))
         if route is None:
             return self._refusal("not-found", reading)
         if request.host != configured_host(self.provider, self.account.values):

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from bench.cli import main
+
+
+@pytest.fixture
+def run(repo):
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, ["--root", str(repo.root), *arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_new_version_from_draft_to_frozen(repo, run):
+    run("protocol", "new", "2.1.0", "--from", "2.0.0")
+    edit(repo.catalog.path / "2.1.0" / "protocol.json", '"turns": 40', '"turns": 50')
+    assert '+    "turns": 50' in run("protocol", "diff", "2.0.0", "v2.1.0")
+    shown = json.loads(run("protocol", "show", "2.1.0", "--json"))
+    assert (shown["state"], shown["supersedes"], shown["changes"]) == ("draft", "2.0.0", [])
+    assert "2.1.0" in run("protocol", "freeze", status=2)
+    assert "Froze 2.1.0" in run("protocol", "freeze", "2.1.0")
+    assert "frozen already" in run("protocol", "freeze", "2.1.0")
+    assert json.loads(run("protocol", "list", "--json"))["protocols"][-1]["state"] == "frozen"
+    assert "50 turns" in run("protocol", "show")
+
+
+def test_a_providers_next_revision(repo, run):
+    run("protocol", "freeze", "resend")
+    run("protocol", "new", "Resend")
+    assert "still a draft" in run("protocol", "new", "resend", status=1)
+    assert '+  "revision": 2' in run("protocol", "diff", "resend/1", "resend")
+    assert "/emails/batch" in run("protocol", "show", "resend/2")
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "old"),
+    [
+        ("2.0.0", "2.0.0/prompt.md", "Nobody"),
+        ("2.0.0", "2.0.0/protocol.json", "Three"),
+        ("resend/1", "providers/resend/1.json", "only send testing"),
+    ],
+)
+def test_what_is_frozen_never_changes(repo, run, name, file, old):
+    run("protocol", "freeze", name)
+    run("protocol", "new", "3.0.0")
+    run("verify")
+    edit(repo.catalog.path / file, old, "Other")
+    assert "make a new version" in run("verify", status=1)
+    assert "make a new version" in run("protocol", "freeze", "3.0.0", name, status=1)
+    listed = run("protocol", "list")
+    assert "changed" in listed and "3.0.0        draft" in listed
+
+
+def test_a_prompt_that_cannot_be_filled_in_is_not_frozen(repo, run):
+    run("protocol", "new", "3.0.0")
+    edit(repo.catalog.path / "3.0.0" / "prompt.md", "{{ turns }}", "{{ tunrs }}")
+    assert "tunrs" in run("protocol", "freeze", "3.0.0", status=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["new", "2.0.0"], "exists already"),
+        (["new", "../3"], "neither a version"),
+        (["new", "1.5.0", "--from", "2.0.0"], "is below"),
+        (["new", "resend", "--from", "loops"], "revision of resend"),
+        (["show", "resnd"], "Did you mean resend"),
+        (["show", "resend/9"], "Choose from: 1"),
+        (["diff", "1.0.0", "resend"], "two of one kind"),
+    ],
+)
+def test_misuse_names_the_next_step(run, arguments, words):
+    assert words in run("protocol", *arguments, status=1)
