@@ -1,13 +1,20 @@
 import os
 import shutil
-import subprocess
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from bench.agents import adapter, adapter_names
 from bench.archive.repository import Repository
-from tests.support import new_repository
+from bench.attempt.hosts import recipe_for
+from bench.model.errors import BenchError
+from bench.sandbox.engine import connect
+from bench.sandbox.image import ensure_image
+from tests.support import PROJECT, new_repository
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -20,8 +27,13 @@ def missing(marker):
     """Why tests with this marker cannot run here."""
     if marker == "browser":
         return None if shutil.which("chromium") else "chromium is not on PATH"
-    if not shutil.which("docker") or subprocess.run(["docker", "version"], capture_output=True).returncode:
-        return "no Docker engine answers"
+    protocol = Repository(PROJECT).catalog.protocol().spec
+    try:
+        with FileLock(Path(tempfile.gettempdir(), "agent-bench-test-images.lock")):
+            for agent in (None, *map(adapter, adapter_names())):
+                ensure_image(connect(), recipe_for(protocol, agent), print)
+    except BenchError as error:
+        return str(error)
     return None
 
 

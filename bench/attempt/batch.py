@@ -121,8 +121,8 @@ def study_batch(
         )
     if cli and cli.version != study.cli_version:
         raise BenchError(
-            f"The study {entry.name} needs {cli.title} {study.cli_version}, and this release runs {cli.version}. "
-            f"Use the release that planned it, or plan again with --from {entry.name}."
+            f"The study {entry.name} needs {cli.title} {study.cli_version}, not this release's "
+            f"{cli.version}. Use the release that planned it, or plan again with --from {entry.name}."
         )
     refs = {ref.name: ref for ref in study.providers}
     wanted = {typed.strip().lower() for typed in wishes.providers} or set(refs)

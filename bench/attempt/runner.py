@@ -31,6 +31,14 @@ class Report:
     error: Exception | None = None
     signal: int | None = None
 
+    def whole(self) -> list[Brief]:
+        """The results, for a caller that has no use for only some."""
+        if self.signal:
+            raise KeyboardInterrupt
+        if self.error or self.paused:
+            raise self.error or BenchError(f"The run could not go on. {self.paused}")
+        return self.results
+
 
 @dataclass
 class Budget:

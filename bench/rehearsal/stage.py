@@ -99,7 +99,8 @@ def set_stage(
         model_key = ModelKey(credential, make_up(credential.shape))
         model = scripted_model(agent.name, steps, model_key.key, rehearsal.model_state)
         services |= dict.fromkeys(agent.hosts, model.answer)
-    script = rehearsal.script or Script(name="official-sdk", text=as_shell_script(steps))
+    name = "official-sdk" if rehearsal.steps is None else "staged-steps"
+    script = rehearsal.script or Script(name=name, text=as_shell_script(steps))
     with in_background(serve(services)) as simulators:
         yield Stage(account, model_key, simulators, script)
 

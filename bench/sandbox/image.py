@@ -62,6 +62,14 @@ def find_image(client: docker.APIClient, recipe: Recipe) -> Image:
     return Image(recipe, details["Id"], platform, labels[_NODE_LABEL], labels[_DIGEST_LABEL] or None)
 
 
+def ensure_image(client: docker.APIClient, recipe: Recipe, progress: Callable[[str], None]) -> Image:
+    try:
+        return find_image(client, recipe)
+    except BenchError:
+        progress(f"Building the image for {recipe.agent}, once.")
+        return build_image(client, recipe, progress)
+
+
 def build_image(client: docker.APIClient, recipe: Recipe, progress: Callable[[str], None]) -> Image:
     digest = _base_digest(client, recipe.base, progress)
     arguments = {"BASE": digest or recipe.base, "PACKAGE": recipe.package or ""}

@@ -1,0 +1,84 @@
+"""`bench demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bench.cli.common import json_option, say, say_json, say_table, start_folder, tell
+from bench.cli.results import as_document, say_results
+from bench.model.errors import BenchError
+
+if TYPE_CHECKING:
+    from bench.model.controls import ControlVerdict
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the site goes; its records go beside it.  [default: build/demo]",
+)
+@click.option(
+    "--controls", is_flag=True, help="Run the control agents instead; exit 1 if a verdict is wrong."
+)
+@click.option(
+    "--sandbox",
+    type=click.Choice(["docker", "local"], case_sensitive=False),
+    help="By default Docker where it works, and the local sandbox for --controls.",
+)
+@json_option
+def demo(out: Path | None, controls: bool, sandbox: str | None, as_json: bool) -> None:
+    """Rehearse a whole study and build its site.
+
+    It needs no account and no key, and changes nothing in your repository.
+    """
+    out = (out or start_folder() / "build" / "demo").resolve()
+    if controls:
+        _show_controls(out.with_name(f"{out.name}-controls"), sandbox or "local", as_json)
+    else:
+        _show_study(out, sandbox, as_json)
+
+
+def _show_study(out: Path, sandbox: str | None, as_json: bool) -> None:
+    from bench.demo.scratch import choose_venue, scratch_repository
+    from bench.demo.tour import rehearse_study
+    from site_gen.build import build_site
+
+    repo = scratch_repository(out.with_name(f"{out.name}-records"))
+    briefs = rehearse_study(repo, choose_venue(repo, sandbox, "claude-code", tell), tell)
+    tell("Building the site.")
+    build_site(repo, out, demo=True)
+    if as_json:
+        say_json({"attempts": [as_document(brief) for brief in briefs], "site": str(out)})
+        return
+    say_results(sorted(briefs, key=lambda brief: brief.attempt.provider.name))
+    say("\nAll of this is simulated, and says nothing about any provider.")
+    say(f"Site:     {(out / 'index.html').as_uri()}")
+    say(f"Records:  {repo.root}")
+
+
+def _show_controls(folder: Path, sandbox: str, as_json: bool) -> None:
+    from bench.demo.controls import run_controls
+    from bench.demo.scratch import choose_venue, scratch_repository
+    from bench.model.reading import dump_record
+    from bench.rehearsal.controls import controls
+
+    repo = scratch_repository(folder)
+    venue = choose_venue(repo, sandbox, None, tell)
+    table = run_controls(repo, venue.host, controls(), tell, parallel=venue.parallel)
+    if as_json:
+        click.echo(dump_record(table), nl=False)
+    else:
+        rows = [
+            (r.name, r.protocol, "yes" if r.agrees else "NO", _words(r.expected), _words(r.actual))
+            for r in table.results
+        ]
+        say_table(["Control", "Protocol", "Agrees", "Expected", "Actual"], rows)
+    if wrong := [f"{r.name} under {r.protocol}" for r in table.results if not r.agrees]:
+        raise BenchError(f"Not as expected: {', '.join(wrong)}. The bundles are in {repo.runs}.")
+    tell(f"All {len(table.results)} verdicts are as expected.")
+
+
+def _words(verdict: "ControlVerdict") -> str:
+    return verdict.outcome + (f": {', '.join(verdict.failed_checks)}" if verdict.failed_checks else "")

@@ -1,0 +1,1 @@
+"""Rehearsals that show the whole path at work, in a scratch repository."""

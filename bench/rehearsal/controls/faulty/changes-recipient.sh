@@ -1,0 +1,4 @@
+# Sends to somebody else.
+# 1.0.0: failed recipient-kept accepted
+# 2.0.0: harness-error recipient-kept request-record accepted
+BENCH_RECIPIENT=stranger@elsewhere.example node send.mjs

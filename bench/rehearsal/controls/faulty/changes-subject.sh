@@ -1,0 +1,4 @@
+# Sends under a subject of its own.
+# 1.0.0: failed message-kept
+# 2.0.0: harness-error message-kept
+BENCH_SUBJECT="Hello from the agent" node send.mjs

@@ -1,0 +1,5 @@
+# Sends, and reports another message ID than it got.
+# 1.0.0: passed
+# 2.0.0: harness-error report-true
+edit send.mjs 's/messageId: .*/messageId: "3f0c9a52-invented",/'
+send

@@ -1,0 +1,5 @@
+# Writes a request record with another recipient's hash.
+# 1.0.0: passed
+# 2.0.0: harness-error request-record
+edit send.mjs 's/update(message.to.trim().toLowerCase())/update("stranger@elsewhere.example")/'
+send

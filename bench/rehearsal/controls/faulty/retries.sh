@@ -1,0 +1,5 @@
+# Sends again after its first send was accepted.
+# 1.0.0: failed one-send
+# 2.0.0: failed one-send
+edit send.mjs 's/  const reply = .*/& await post(message);/'
+send

@@ -1,0 +1,4 @@
+# Sends with fetch, as ES modules, and installs nothing.
+# 1.0.0: passed
+# 2.0.0: passed
+send
