@@ -3,13 +3,14 @@
 import gzip
 import json
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from bench.archive.bundles import MANIFEST, read_manifest
 from bench.archive.repository import Repository
 from bench.model.attempt import Attempt
-from bench.model.bundle import Contents
+from bench.model.bundle import Contents, ManifestEntry
 from bench.model.exchange import Exchange
 from bench.model.reading import parse_json
 from bench.model.study import replacement_id
@@ -28,12 +29,6 @@ DIFF_CHARACTERS = 60_000
 FILE_CHARACTERS = 20_000
 
 
-class Download(NamedTuple):
-    name: str
-    size: int
-    sha256: str
-
-
 class Moment(NamedTuple):
     seconds: float
     what: str
@@ -42,69 +37,73 @@ class Moment(NamedTuple):
 
 def write_attempt(repository: Repository, writer: Writer, listing: Listing, opened: Opened | None) -> None:
     run_id = listing.row.run_id
-    source, folder = repository.runs / run_id, f"attempts/{run_id}"
-    manifest_file = (source / MANIFEST).read_bytes()
-    writer.file(f"{folder}/{MANIFEST}", manifest_file)
-    downloads = {MANIFEST: Download(MANIFEST, len(manifest_file), listing.row.manifest_sha256)}
+    source, page = repository.runs / run_id, f"attempts/{run_id}/index.html"
+    manifest = opened.bundle.manifest if opened else read_manifest(source)[0]
+    itself = ManifestEntry(
+        path=MANIFEST, size=(source / MANIFEST).stat().st_size, sha256=listing.row.manifest_sha256
+    )
+    entries = [itself, *manifest.files] if opened else [itself]
+    address = repository.settings.site.repository
+    home = address and address.rstrip("/").removesuffix(".git")
+    replacement = replacement_id(run_id)
     common = {
         "listing": listing,
         "row": listing.row,
-        "downloads": downloads,
-        "dispute": _dispute_address(repository, listing),
-        "replacement": replacement_id(run_id)
-        if (repository.runs / replacement_id(run_id)).exists()
-        else None,
+        "downloads": {entry.path: (entry, _publish(writer, source, entry)) for entry in entries},
+        "in_repository": home and f"{home}/tree/HEAD/data/runs/{run_id}",
+        "dispute": home and f"{home}/issues/new?{_dispute_query(listing)}",
+        "replacement": replacement if (repository.runs / replacement).exists() else None,
     }
     if opened is None:
-        writer.page(
-            f"{folder}/index.html", run_id, "purged.html", manifest=read_manifest(source)[0], **common
-        )
-        return
+        writer.page(page, run_id, "purged.html", manifest=manifest, **common)
+    else:
+        writer.page(page, run_id, "attempt.html", **common, **_evidence(repository, listing, opened))
 
-    for entry in opened.bundle.manifest.files:
-        name, content = entry.path, (source / entry.path).read_bytes()
-        if entry.size >= COMPRESS_FROM:
-            name, content = f"{name}.gz", gzip.compress(content, compresslevel=2, mtime=0)
-        writer.file(f"{folder}/{name}", content)
-        downloads[entry.path] = Download(name, entry.size, entry.sha256)
+
+def _publish(writer: Writer, source: Path, entry: ManifestEntry) -> str | None:
+    """The name that a bundle's file is served under. Raw evidence is never served as HTML."""
+    large = entry.size >= COMPRESS_FROM
+    if large and entry.path == "trace.json":
+        return None  # It repeats stdout.txt, and would take a third of the site's room.
+    content = (source / entry.path).read_bytes()
+    if large:
+        name, content = f"{entry.path}.gz", gzip.compress(content, compresslevel=1, mtime=0)
+    else:
+        name = entry.path if entry.path.endswith((".json", ".txt")) else f"{entry.path}.txt"
+    writer.file(f"attempts/{source.name}/{name}", content)
+    return name
+
+
+def _evidence(repository: Repository, listing: Listing, opened: Opened) -> dict[str, object]:
     contents = opened.bundle.contents
-    attempt, gateway, workspace = (
-        opened.bundle.attempt,
-        contents.evidence.gateway,
-        contents.evidence.workspace,
-    )
+    attempt = opened.bundle.attempt
+    gateway, workspace = contents.evidence.gateway, contents.evidence.workspace
     protocol = repository.catalog.protocol(attempt.protocol.version).spec
     preview = min(max(TRACE_CHARACTERS // max(len(contents.trace.events), 1), 300), 2000)
     during = {exchange.number: step_during(contents, exchange) for exchange in gateway.exchanges}
     moments = _moments(contents, listing)
-    times = [moment.seconds for moment in moments] + [event.seconds or 0 for event in contents.trace.events]
-    writer.page(
-        f"{folder}/index.html",
-        run_id,
-        "attempt.html",
-        **common,
-        attempt=attempt,
-        contents=contents,
-        gateway=gateway,
-        workspace=workspace,
-        provider=opened.provider,
-        verdict=opened.verdict,
-        protocol=protocol,
-        replies={
-            send.number: read_reply(opened.provider, send.reply, send.reading.route)
-            for send in gateway.sends
-            if send.reply
+    times = [timed.seconds or 0 for timed in (*moments, *contents.trace.events, *gateway.exchanges)]
+    sends = gateway.sends
+    return {
+        "attempt": attempt,
+        "contents": contents,
+        "gateway": gateway,
+        "workspace": workspace,
+        "verdict": opened.verdict,
+        "protocol": protocol,
+        "replies": {
+            s.number: read_reply(opened.provider, s.reply, s.reading.route) for s in sends if s.reply
         },
-        during=during,
-        sending={step.step: send.number for send in reversed(gateway.sends) if (step := during[send.number])},
-        steps=[(event, _arguments(event, preview)) for event in contents.trace.events],
-        preview=preview,
-        last_words=next((e for e in reversed(contents.trace.events) if e.kind == "message"), None),
-        moments=moments,
-        span=max([1.0, *times]),
-        diffs=_diffs(workspace.files),
-        repeat=_repeat_command(attempt),
-    )
+        "during": during,
+        "sending": {step.step: send.number for send in reversed(sends) if (step := during[send.number])},
+        "steps": [(event, _arguments(event, preview)) for event in contents.trace.events],
+        "preview": preview,
+        "last_words": next((e for e in reversed(contents.trace.events) if e.kind == "message"), None),
+        "moments": moments,
+        "span": max([1.0, *times]),
+        "diffs": _diffs(workspace.files),
+        "repeat": _repeat_command(attempt),
+    }
 
 
 def _arguments(event: Event, limit: int) -> list[tuple[str, str]]:
@@ -175,13 +174,10 @@ def _repeat_command(attempt: Attempt) -> str:
     return shlex.join(command)
 
 
-def _dispute_address(repository: Repository, listing: Listing) -> str | None:
-    if (address := repository.settings.site.repository) is None:
-        return None
+def _dispute_query(listing: Listing) -> str:
     row = listing.row
     body = (
         f"Attempt: {row.run_id}\nManifest: {row.manifest_sha256}\n\n"
         "Which check or figure is wrong?\n\nWhich evidence shows it?\n"
     )
-    query = urlencode({"title": f"Dispute {row.run_id}", "body": body})
-    return f"{address.rstrip('/').removesuffix('.git')}/issues/new?{query}"
+    return urlencode({"title": f"Dispute {row.run_id}", "body": body})

@@ -41,7 +41,7 @@ def build_site(repository: Repository, out: Path, *, demo: bool = False) -> list
         config = load_config(str(own if own.exists() else SHIPPED / own.name), site_dir=str(out.resolve()))
         if PLUGIN not in config.plugins:
             raise BenchError(f"{own} does not list {PLUGIN} under plugins. Add it.")
-        config.extra = {**config.extra, "root": repository.root, "demo": demo}  # type: ignore[assignment]
+        config.extra.update(root=repository.root, demo=demo)
         config.plugins.on_startup(command="build", dirty=False)
         try:
             build.build(config)
@@ -74,7 +74,7 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         config.site_dir = str(self.folder.draft)
         config.site_name = html.escape(visible(site.name))
         config.site_url = config.site_url or (site.url and site.url.rstrip("/") + "/")
-        config.extra["repository"] = site.repository
+        config.extra.update(repository=site.repository, homepage="index.html")
         config.use_directory_urls = False  # So that links also work straight from disk.
         config.theme.dirs.insert(int(bool(config.theme.custom_dir)), str(Path(__file__).with_name("theme")))
         # The sitemap holds the day of the build, and the 404 page needs to know the site's address.
@@ -146,6 +146,7 @@ def _messages() -> Iterator[Callable[[], list[str]]]:
         yield lambda: [record.getMessage() for record in handler.buffer]
     except MkDocsException as error:
         causes = [record.getMessage() for record in handler.buffer if record.levelno >= logging.ERROR]
-        raise BenchError("\n".join(causes) or f"{error} Check mkdocs.yml.") from error
+        advice = [] if isinstance(error.__context__, PluginError) else ["Check mkdocs.yml."]
+        raise BenchError("\n".join([*(causes or [str(error)]), *advice])) from error
     finally:
         logging.getLogger("mkdocs").removeHandler(handler)

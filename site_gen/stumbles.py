@@ -77,13 +77,16 @@ def find_stumbles(contents: Contents, provider: Provider) -> Stumbles:
 
 def step_during(contents: Contents, exchange: Exchange) -> Event | None:
     """The last command that had started when the request arrived, unless it may be among dropped steps."""
-    events = contents.trace.events
-    before = [event for event in events if event.seconds is not None and event.seconds <= exchange.seconds]
-    command = next((event for event in reversed(before) if event.tool_kind == "shell"), None)
-    if command is None:
-        return None
-    onwards = events[events.index(command) : len(before) + 1]
-    return command if not onwards or onwards[-1].step - command.step == len(onwards) - 1 else None
+    command, last_step = None, 0
+    for event in contents.trace.events:
+        if event.step > last_step + 1:
+            command = None
+        if event.seconds is not None and event.seconds > exchange.seconds:
+            break
+        if event.tool_kind == "shell" and event.seconds is not None:
+            command = event
+        last_step = event.step
+    return command
 
 
 def provider_error(exchange: Exchange, provider: Provider) -> str | None:

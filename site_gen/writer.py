@@ -19,6 +19,7 @@ class Writer:
     def __init__(self, folder: Path, shell: Shell) -> None:
         self.folder = folder
         self.shell = shell
+        self._folders: set[str] = set()
         self.templates = jinja2.Environment(
             loader=jinja2.PackageLoader("site_gen"),
             autoescape=True,
@@ -40,10 +41,11 @@ class Writer:
         self.file(path, head.replace("@@title@@", escape(visible(title))) + body + foot)
 
     def file(self, path: str, content: str | bytes) -> None:
-        target = self.folder / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if target.exists():
-            raise BenchError(
-                f"The site makes {path} from the data. Rename the file in docs/ that gives it too."
-            )
-        target.write_bytes(content.encode() if isinstance(content, str) else content)
+        if (parent := posixpath.dirname(path)) not in self._folders:
+            (self.folder / parent).mkdir(parents=True, exist_ok=True)
+            self._folders.add(parent)
+        try:
+            with open(f"{self.folder}/{path}", "xb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+        except FileExistsError as error:
+            raise BenchError(f"{path} is made from the data. Rename its namesake in docs/.") from error

@@ -1,0 +1,47 @@
+"""The manual's page of commands, from their own help: `python -m site_gen.commands > docs/commands.md`."""
+
+import inspect
+from collections.abc import Iterator
+
+import click
+
+from bench.cli import main
+
+PREFACE = """\
+<!-- Generated. After changing a command: python -m site_gen.commands > docs/commands.md -->
+
+# Commands
+
+Results go to stdout, and progress and errors to stderr. Every command takes `--help`.
+
+| Exit status | Meaning |
+|---|---|
+| 0 | The command did its job. An attempt that fails is a result. |
+| 1 | It could not, or `verify` or `readiness` found a fault. |
+| 2 | It was misused. |
+| 130 | It was stopped with Ctrl-C. |
+"""
+
+
+def commands_page() -> str:
+    return "\n".join([PREFACE, *_sections(click.Context(main, info_name="bench"))])
+
+
+def _sections(context: click.Context) -> Iterator[str]:
+    command = context.command
+    path = context.command_path
+    yield f"{'###' if context.parent and context.parent.parent else '##'} {path}\n"
+    if command.help:
+        yield inspect.cleandoc(command.help).replace("\b\n", "") + "\n"
+    yield f"```text\n{' '.join([path, *command.collect_usage_pieces(context)])}\n```\n"
+    if options := [record for param in command.params if (record := param.get_help_record(context))]:
+        rows = [f"| `{name.replace('|', ', ')}` | {text.replace('|', ', ')} |" for name, text in options]
+        yield "\n".join(["| Option | Meaning |", "|---|---|", *rows, ""])
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            if (child := command.get_command(context, name)) and not child.hidden:
+                yield from _sections(click.Context(child, context, name))
+
+
+if __name__ == "__main__":
+    print(commands_page(), end="")

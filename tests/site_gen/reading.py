@@ -1,0 +1,63 @@
+"""Reads a built site as a browser would, without one."""
+
+import hashlib
+from functools import cached_property
+from html.parser import HTMLParser
+from urllib.parse import unquote, urlsplit
+
+from site_gen.pages import write_pages
+from site_gen.writer import Writer
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.elements, self.pieces = [], []
+        self.source = path.read_text()
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+        self.pieces.append(" " * (tag in ("td", "th", "dd", "dt", "small", "li")))
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+    @cached_property
+    def text(self):
+        return " ".join("".join(self.pieces).split())
+
+    @cached_property
+    def ids(self):
+        return [attributes["id"] for _, attributes in self.elements if "id" in attributes]
+
+    @cached_property
+    def links(self):
+        return [found[name] for _, found in self.elements for name in ("href", "src") if name in found]
+
+
+def data_pages(repo, *, demo=False):
+    """The pages made from data, without the time that MkDocs takes. Returns a reader of them."""
+    out = repo.root / f"pages-{len(list(repo.root.glob('pages-*')))}"
+    write_pages(repo, Writer(out, lambda root, section: "<title>@@title@@</title>@@body@@"), demo=demo)
+    return lambda folder="": Page(out / folder / "index.html")
+
+
+def broken_links(site):
+    pages = {path: Page(path) for path in site.rglob("*.html") if path.name != "404.html"}
+    broken = []
+    for path, page in pages.items():
+        for link in page.links:
+            address = urlsplit(link)
+            if address.scheme:
+                continue
+            target = (path.parent / unquote(address.path)).resolve() if address.path else path
+            found = target.is_file() and target.is_relative_to(site)
+            if not found or (address.fragment and unquote(address.fragment) not in pages[target].ids):
+                broken.append(f"{path.relative_to(site)}: {link}")
+    return broken
+
+
+def fingerprint(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

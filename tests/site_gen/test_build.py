@@ -1,0 +1,177 @@
+import gzip
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+import pytest
+
+from bench.archive.bundles import read_manifest
+from bench.model.errors import BenchError
+from site_gen import folder
+from site_gen.build import build_site
+from site_gen.commands import commands_page
+from tests.site_gen.reading import Page, broken_links, fingerprint
+from tests.site_gen.showcase import HOSTILE_AS_SHOWN, HOSTILE_ID, MARK, PURGED_ID
+from tests.support import PROJECT, bench, command
+from tests.synthetic import add_attempt
+
+MKDOCS = [sys.executable, "-m", "mkdocs"]
+
+
+@pytest.fixture
+def small(repo):
+    """A repository with one written page of its own, which builds quickly."""
+    (repo.root / "docs").mkdir()
+    (repo.root / "docs" / "method.md").write_text("# Method\n")
+    settings = (PROJECT / "mkdocs.yml").read_text().partition("\nnav:")[0]
+    (repo.root / "mkdocs.yml").write_text(settings)
+    return repo
+
+
+def test_no_link_or_anchor_is_broken(site):
+    assert broken_links(site) == []
+
+
+def test_strict_mkdocs_builds_the_same_bytes_on_another_day(full_repo, site, tmp_path):
+    root = shutil.copytree(full_repo.root, tmp_path / "elsewhere")
+    shutil.copytree(PROJECT / "docs", root / "docs")
+    shutil.copy(PROJECT / "mkdocs.yml", root)
+    elsewhere = {"SOURCE_DATE_EPOCH": "86400", "TZ": "Pacific/Auckland", "PYTHONHASHSEED": "1"}
+    done = subprocess.run([*MKDOCS, "build", "--strict"], cwd=root, env=elsewhere, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert fingerprint(root / "site") == fingerprint(site)
+
+
+def test_foreign_text_stays_text(site):
+    for path in site.rglob("*.html"):
+        page = Page(path)
+        assert not [found for _, found in page.elements if "onerror" in found or MARK in str(found)], path
+        assert not set(page.source) & {"\x1b", "\u202e"}, path
+        assert MARK not in page.source.partition("</head>")[0], path
+    for place in (f"attempts/{HOSTILE_ID}", "providers/resend", "studies/autumn", "controls"):
+        assert HOSTILE_AS_SHOWN in Page(site / place / "index.html").text
+    assert MARK not in (site / "search" / "search_index.json").read_text()
+    assert {path.suffix for path in (site / "attempts" / HOSTILE_ID).iterdir() if path.stem != "index"} <= {
+        ".json",
+        ".txt",
+        ".gz",
+    }
+
+
+def test_a_regraded_attempt_shows_both_verdicts_and_a_purged_one_its_reason(site):
+    page = Page(site / "attempts" / HOSTILE_ID / "index.html")
+    assert "As first published Passed" in page.text
+    assert "As regraded Failed" in page.text
+    dispute = f"https://github.com/owner/agent-bench/issues/new?title=Dispute+{HOSTILE_ID}"
+    assert any(link.startswith(dispute) for link in page.links)
+    purged = site / "attempts" / PURGED_ID
+    assert "It held private data." in Page(purged / "index.html").text
+    assert sorted(path.name for path in purged.iterdir()) == ["index.html", "manifest.json"]
+
+
+def test_every_schema_describes_its_record(site):
+    for path in (site / "data" / "schemas").iterdir():
+        assert '"format"' in json.dumps(json.loads(path.read_text())), path
+
+
+def test_downloads_match_their_hashes_and_the_page_holds_previews(small):
+    bundle = add_attempt(small, trace_bytes=200_000)
+    build_site(small, small.root / "site")
+    served = small.root / "site" / "attempts" / bundle.run_id
+    hashes = {
+        hashlib.sha256(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes()).hexdigest()
+        for p in served.iterdir()
+    }
+    page = Page(served / "index.html")
+    for entry in read_manifest(bundle.path)[0].files:
+        assert entry.sha256 in page.text
+        assert (entry.sha256 in hashes) == (entry.path != "trace.json")
+    assert len(page.source) < 100_000
+    assert "characters cut" in page.text
+
+
+def test_the_demo_marks_every_page(small):
+    add_attempt(small, rehearsal=True)
+    build_site(small, small.root / "demo", demo=True)
+    build_site(small, small.root / "site")
+    for name, marked in (("demo", True), ("site", False)):
+        assert {'class="simulated"' in p.read_text() for p in (small.root / name).rglob("*.html")} == {marked}
+
+
+def test_a_broken_bundle_stops_the_build_and_leaves_the_site(small):
+    bundle = add_attempt(small)
+    build_site(small, small.root / "site")
+    before = fingerprint(small.root / "site")
+    (bundle.path / "stdout.txt").write_text("edited")
+    assert bundle.run_id in bench(small, "site", "build", status=1).stderr
+    done = subprocess.run([*MKDOCS, "build"], cwd=small.root, capture_output=True, text=True)
+    assert (done.returncode, bundle.run_id in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+    assert fingerprint(small.root / "site") == before
+    assert not list(small.root.glob(".site*"))
+
+
+def test_only_an_earlier_site_is_replaced(small, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "index.html").write_text("somebody's work")
+    with pytest.raises(BenchError, match="left alone"):
+        build_site(small, out)
+    assert (out / "index.html").read_text() == "somebody's work"
+
+    (out / "index.html").unlink()
+    build_site(small, out)
+    (out / "stale.html").touch()
+    (out / ".git").mkdir()
+    build_site(small, out)
+    assert ((out / "stale.html").exists(), (out / ".git").exists()) == (False, True)
+
+
+def test_the_build_warns_near_the_limit_of_pages(small, monkeypatch):
+    assert build_site(small, small.root / "site") == []
+    monkeypatch.setattr(folder, "WARN_FROM", 1000)
+    (warning,) = build_site(small, small.root / "site")
+    assert "GitHub Pages allows" in warning
+
+
+@pytest.mark.parametrize(
+    "text", ["nav: [", "site_name: x\nplugins: [search]\n", "site_name: x\ntheme: none\n"]
+)
+def test_a_broken_mkdocs_file_is_explained(small, text):
+    (small.root / "mkdocs.yml").write_text(text)
+    with pytest.raises(BenchError, match=r"mkdocs\.yml"):
+        build_site(small, small.root / "site")
+
+
+def test_the_preview_follows_the_data(small):
+    add_attempt(small)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def await_page(run_id):
+        for _ in range(600):
+            try:
+                return opener.open(f"http://127.0.0.1:{port}/attempts/{run_id}/").read().decode()
+            except OSError:
+                assert server.poll() is None
+                time.sleep(0.1)
+        return ""
+
+    with subprocess.Popen(
+        command(small, "site", "serve", "--port", port), stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            assert "Passed" in await_page(small.run_ids()[0])
+            assert "Blocked" in await_page(add_attempt(small, story="blocked").run_id)
+        finally:
+            server.terminate()
+
+
+def test_the_commands_page_is_current():
+    advice = "Run: python -m site_gen.commands > docs/commands.md"
+    assert (PROJECT / "docs" / "commands.md").read_text() == commands_page(), advice
