@@ -44,6 +44,8 @@ def record_report(repository: Repository, provider: str, draft: Any, source: obj
         raise BenchError(f"{source} has an unknown kind. Choose from: {', '.join(_KINDS)}.")
     if by is not None or "by" not in fields:
         fields["by"] = author(repository, by, "--by")
+    if "date" in fields and not re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", str(fields["date"])):
+        raise BenchError(f"{source} has a date that could be misread. Write it as YYYY-MM-DD.")
     report = to_record(_KINDS[kind], {"provider": provider, "date": _today()} | fields, source)
     if report.provider != provider:
         raise BenchError(f"{source} is about {report.provider}, not {provider}. Correct one of the two.")

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from bench.study.change import Change
 from bench.study.schedule import run_command, schedule
-from bench.study.standing import Standing, StudyStanding
+from bench.study.standing import Standing, StudyStanding, is_inconclusive
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def attempt_status(attempt: Standing) -> AttemptStatus:
 
 
 def study_status(study: StudyStanding, unpublished: Change | None) -> StudyStatus:
-    costs = [result.cost_usd for result in study.results if result.cost_usd is not None]
+    priced = [result for result in study.results if result.cost_usd is not None]
+    # An attempt that a broken harness or model cut short says nothing about the next one's cost.
+    typical = [result.cost_usd or 0.0 for result in priced if not is_inconclusive(result)]
     to_run = sum(not slot.attempts or slot.wants_replacement for slot in study.slots)
     return StudyStatus(
         name=study.entry.name,
@@ -80,9 +82,9 @@ def study_status(study: StudyStanding, unpublished: Change | None) -> StudyStatu
         replacements=study.replaced,
         reviewed=len(study.attempts) - len(study.unreviewed),
         complete=study.complete,
-        cost_usd=round(study.spent, 4) if costs or not study.run_ids else None,
-        attempts_without_cost=len(study.run_ids) - len(costs),
-        cost_to_come_usd=round(fmean(costs) * to_run, 4) if costs else None if to_run else 0.0,
+        cost_usd=round(study.spent, 4) if priced or not study.run_ids else None,
+        attempts_without_cost=len(study.run_ids) - len(priced),
+        cost_to_come_usd=round(fmean(typical) * to_run, 4) if typical else None if to_run else 0.0,
         providers=[_provider_status(study, ref.name) for ref in study.entry.spec.providers],
         attempts=[attempt_status(attempt) for attempt in study.smoke_attempts + study.attempts],
         missing=[planned.run_id for planned in study.missing],

@@ -65,6 +65,7 @@ def test_a_report_reads_alike_however_it_was_saved(repo, tmp_path):
         (REPORT.replace("needs", "neds"), "neds: unknown field"),
         (REPORT.replace("2026", "2999"), "carried out"),
         ('provider = "loops"\n' + REPORT, "about loops"),
+        (REPORT.replace("2026-12-01", '"01/12/2026"'), "YYYY-MM-DD"),
         ('{"steps": []}', "steps"),
         ('{"sources": ["javascript:alert(1)"], "summary": "x"}', "sources"),
     ],

@@ -5,7 +5,7 @@ import pytest
 from bench.agents import adapter
 from bench.archive.studies import read_studies
 from tests import synthetic
-from tests.study.helpers import cli, cli_json, commit_all, run_due
+from tests.study.helpers import cli, cli_json, commit_all, faults, run_due
 from tests.support import PROVIDERS, new_repository
 
 
@@ -73,6 +73,8 @@ def test_two_studies_of_one_name_stay_apart(repo, tmp_path):
     assert f"{first}, {second}" in cli(repo, "status", "winter", status=1).stderr
     assert cli_json(repo, "status", second)["providers"][0]["provider"] == "loops"
     cli(repo, "verify")
+    (repo.root / "bench.toml").write_text('[site]\nfeatured_study = "winter"\n')
+    assert f"featured_study. Several studies are called winter. Choose from: {first}" in faults(repo)[0]
 
 
 def test_status_leads_from_the_plan_to_the_site(repo):

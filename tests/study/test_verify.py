@@ -179,6 +179,7 @@ def test_a_plan_edited_after_its_attempts_is_refused(repo):
     path = read_study(repo, "winter").path
     path.write_text(path.read_text().replace(synthetic.MODEL, "a-better-model"))
     assert says(faults(repo), bundles[0].run_id, "the plan's hash", "the model")
+    assert says(faults(repo), path.name, "edited or renamed")
     path.unlink()
     assert says(faults(repo), bundles[0].run_id, "plan is missing")
 

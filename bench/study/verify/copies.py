@@ -43,9 +43,11 @@ class Copies:
             yield "trace", bundle.contents.stdout
         answered = [(send, send.reply) for send in evidence.gateway.sends if send.reply]
         if answered and (tests := evidence.workspace.tests):
-            timings = [send.seconds for send, _ in answered] + [attempt.coding_seconds, tests.seconds]
-            steps = [event.seconds for event in bundle.contents.trace.events]
-            yield "timings and test output", f"{attempt.provider.name} {timings} {steps} {tests.output}"
+            timings = [event.seconds for event in bundle.contents.trace.events]
+            if not any(send.request_record for send, _ in answered):
+                timings.append(attempt.coding_seconds)  # Without the record's time, the rest could coincide.
+            runs = tests, evidence.workspace.tests_bite
+            yield "requests, test runs and timings", repr((answered, runs, timings))
         for send, reply in answered:
             provider = self._catalog.provider(attempt.provider.name, attempt.provider.revision).spec
             answer = read_reply(provider, reply, send.reading.route)

@@ -8,10 +8,10 @@ from pathlib import Path
 from bench.archive.bundles import MANIFEST, read_bundle, read_manifest
 from bench.archive.notes import read_note
 from bench.archive.repository import Repository
-from bench.archive.settings import read_settings
 from bench.archive.setups import FACTS, read_facts, read_report
-from bench.archive.studies import StudyEntry, by_name, read_study_file
+from bench.archive.studies import StudyEntry, by_name, find_study, read_study_file
 from bench.model.controls import ControlTable
+from bench.model.errors import BenchError
 from bench.model.reading import read_record
 from bench.model.review import Note
 from bench.study.change import Change
@@ -48,8 +48,6 @@ def verify(repository: Repository, change: Change | None = None) -> Report:
     tree = survey(repository, faults)
     if not rules_are_plain(repository, faults):
         return Report(sorted(faults.found), {}, [])
-    with faults.reading(repository.root / "bench.toml"):
-        read_settings(repository.root / "bench.toml")
     versions = Versions(repository.catalog, faults)
     shapes = known_shapes(repository)
     for path in tree.records + tree.evidence:
@@ -61,7 +59,9 @@ def verify(repository: Repository, change: Change | None = None) -> Report:
     _check_provider_records(repository, tree, faults)
     notes = _read_notes(repository, tree, faults)
     standings, claims = _check_bundles(repository, tree, notes, versions, faults)
-    studies = [study_standing(entry, standings) for entry in _read_plans(repository, tree, versions, faults)]
+    plans = _read_plans(repository, tree, versions, faults)
+    _check_settings(repository, plans, faults)
+    studies = [study_standing(entry, standings) for entry in plans.values()]
     check_membership(repository, studies, standings, claims, faults)
     if change:
         purged = {run_id for run_id, standing in standings.items() if is_purged(standing.notes)}
@@ -95,13 +95,25 @@ def _read_notes(repository: Repository, tree: Tree, faults: Faults) -> Notes:
     return notes
 
 
-def _read_plans(repository: Repository, tree: Tree, versions: Versions, faults: Faults) -> list[StudyEntry]:
+def _read_plans(
+    repository: Repository, tree: Tree, versions: Versions, faults: Faults
+) -> dict[str, StudyEntry]:
     entries = []
     for path in tree.under(repository.studies):
         with faults.reading(path):
             entries.append(read_study_file(path))
             check_plan(entries[-1], versions, faults)
-    return list(by_name(entries).values())
+    return by_name(entries)
+
+
+def _check_settings(repository: Repository, plans: Mapping[str, StudyEntry], faults: Faults) -> None:
+    """A new study of the featured one's name would otherwise stop the site from building."""
+    with faults.reading(repository.root / "bench.toml"):
+        if featured := repository.settings.site.featured_study:
+            try:
+                find_study(plans, featured)
+            except BenchError as error:
+                faults.add(repository.root / "bench.toml", f"needs another featured_study. {error}")
 
 
 def _check_bundles(

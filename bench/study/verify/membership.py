@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from bench.archive.repository import Repository
-from bench.archive.studies import StudyEntry
+from bench.archive.studies import StudyEntry, study_file_name
 from bench.model.attempt import AgentInfo, StudyLink
 from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
@@ -31,6 +31,8 @@ class Claim:
 
 def check_plan(entry: StudyEntry, versions: Versions, faults: Faults) -> None:
     study, live = entry.spec, not entry.spec.rehearsal
+    if entry.path.name != study_file_name(study.name, entry.sha256):
+        faults.add(entry.path, "was edited or renamed. A plan never changes: restore it, or plan anew.")
     for provider in study.providers:
         versions.provider(provider, entry.path, live=live)
     if protocol := versions.protocol(study.protocol, entry.path, live=live):

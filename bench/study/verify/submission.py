@@ -45,7 +45,7 @@ def check_submission(
             faults.add(
                 repository.root / name,
                 "changes together with new attempts. A submission holds only its data: "
-                "propose this in a change of its own.",
+                "propose this in a change of its own, or set it aside with `git stash`.",
             )
     own = set(change.new_attempts)
     for study in studies:
