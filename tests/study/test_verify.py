@@ -103,12 +103,11 @@ def test_editing_what_is_frozen_is_one_fault_that_says_to_make_a_version(repo, b
     assert "make a new version" in message and path.parent.name in message
 
 
-def test_a_draft_will_do_for_a_rehearsal_only(repo):
+def test_a_draft_will_do_for_a_rehearsal_only(repo, bundle):
+    synthetic.add_attempt(repo, rehearsal=True, seed=1, at=synthetic.START + timedelta(hours=1))
     (repo.catalog.path / "providers/resend/1.sha256").unlink()
-    synthetic.add_attempt(repo, rehearsal=True)
-    cli(repo, "verify")
-    live = synthetic.add_attempt(repo, seed=1, at=synthetic.START + timedelta(hours=1))
-    assert says(faults(repo), live.run_id, "draft")
+    [message] = faults(repo)
+    assert bundle.run_id in message and "draft" in message
 
 
 def test_links_strays_and_oversized_files_are_all_reported_and_never_followed(repo, bundle, tmp_path):
