@@ -199,6 +199,8 @@ ADAPTER = Adapter(
             variable="CLAUDE_CODE_OAUTH_TOKEN",
             shape="sk-ant-oat01-{base64url:93}AA",
             placements=(KeyPlacement(header="authorization", scheme="bearer"),),
+            # Nothing documents that such a token may list the models.
+            reads_prove_key=False,
         ),
     ),
     key_check_path="/v1/models",
