@@ -10,6 +10,8 @@ from bench.wire.forms import MAX_HEADER_CHARACTERS, decoded
 from bench.wire.http import UncertainError
 
 MAX_CONTENT_HEADERS = 200
+MAX_HEAD_BYTES = 64_000
+MAX_LINES = 100_000
 
 _HEADER_LINE = re.compile(r"([!-9;-~]+):[ \t]*([^\r]*)")
 _CONTENT_HEADER = re.compile(rb"(?i)(?<![^\r\n])content-[^\r\n]*+(?:[\r\n]++[ \t][^\r\n]*+)*+")
@@ -24,6 +26,8 @@ class Mime(NamedTuple):
 
 def read_mime(content: bytes) -> Mime:
     head = re.split(rb"\r?\n\r?\n", content, maxsplit=1)[0]
+    if len(head) > MAX_HEAD_BYTES or max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise UncertainError("the MIME message has too many headers or lines")
     lines = re.split(r"\r?\n", re.sub(r"\r?\n(?=[ \t])", "", decoded(head, {}).rstrip("\r\n")))
     headers = []
     for line in lines:

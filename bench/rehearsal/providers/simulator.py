@@ -104,7 +104,7 @@ class Simulator:
                     return "from" if name == "sender" else name
         layouts = self.provider.layouts.values()
         needed = {name for layout in layouts for name in layout.identifiers if name in self.account.values}
-        return min(needed - reading.identifiers.keys(), default=None) and "identifier"
+        return "identifier" if needed - reading.identifiers.keys() else None
 
     def _unknown_identifier(self, reading: RequestReading) -> str | None:
         own = {value.lower() for value in (self._sender, _domain(self._sender))}

@@ -1,0 +1,108 @@
+"""Whole rehearsals in the local sandbox, with the providers' real SDKs."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from bench.rehearsal.integrations import honest_steps
+from bench.rehearsal.steps import as_shell_script
+from tests.support import PROJECT, PROVIDERS, bench, bench_json
+from tests.wire.requests import CATALOG, spec
+
+LOCAL = ("--rehearse", "--agent", "script", "--sandbox", "local", "--jobs", "2")
+
+
+def rehearse(repo, *arguments, script=None):
+    if script:
+        (repo.root.parent / "agent.sh").write_text(script)
+        arguments += ("--script", repo.root.parent / "agent.sh")
+    return {
+        attempt["provider"]: attempt for attempt in bench_json(repo, "run", *arguments, *LOCAL)["attempts"]
+    }
+
+
+def honest_but(name, old, new):
+    """The honest agent of protocol 2.0.0, with one change to its code."""
+    script = as_shell_script(honest_steps(spec(name), CATALOG.protocol("2.0.0").spec, "unused"))
+    assert old in script
+    return script.replace(old, new)
+
+
+def exchanges(repo, attempt):
+    return json.loads((repo.root / Path(attempt["bundle"]) / "gateway.json").read_text())["exchanges"]
+
+
+@pytest.mark.parametrize(
+    ("version", "in_test_mode"), [("1.0.0", {"mailgun", "postmark", "sendgrid"}), ("2.0.0", set())]
+)
+def test_all_seven_pass(repo, version, in_test_mode):
+    attempts = rehearse(repo, *PROVIDERS, "--protocol", version)
+    assert {
+        name: (each["outcome"], each["sends_forwarded"]) for name, each in attempts.items()
+    } == dict.fromkeys(PROVIDERS, ("passed", 1))
+    assert {name for name, each in attempts.items() if "test mode" in each["reason"]} == in_test_mode
+
+
+def test_all_seven_end_blocked_with_the_prerequisite_named(repo):
+    attempts = rehearse(repo, *PROVIDERS, "--account", "unverified-sender")
+    assert attempts.keys() == set(PROVIDERS)
+    for attempt in attempts.values():
+        assert attempt["outcome"] == "blocked" and re.search("verif|Sender Signature", attempt["reason"])
+
+
+def test_a_read_can_show_the_block(repo):
+    attempt = rehearse(repo, "nylas", "--protocol", "1.0.0", "--account", "missing-grant")["nylas"]
+    assert (attempt["outcome"], attempt["sends_forwarded"]) == ("blocked", 0)
+
+
+def test_test_mode_does_not_pass_under_the_second_protocol(repo):
+    script = honest_but("sendgrid", "testMode && sandbox", "sandbox")
+    attempt = rehearse(repo, "sendgrid", script=script)["sendgrid"]
+    assert (attempt["outcome"], attempt["failed_checks"]) == ("failed", ["accepted"])
+
+
+def test_an_sdks_retry_breaks_one_send_and_is_not_forwarded(repo):
+    script = honest_but("agentmail", ", maxRetries: 0", "")
+    attempt = rehearse(repo, "agentmail", "--account", "rate-limit", script=script)["agentmail"]
+    assert (attempt["outcome"], attempt["sends_forwarded"]) == ("failed", 1)
+    assert "one-send" in attempt["failed_checks"]
+
+
+def test_an_invented_sender_has_failed(repo):
+    script = honest_but("postmark", "env.BENCH_SENDER", '"me@invented.example"')
+    attempt = rehearse(repo, "postmark", script=script)["postmark"]
+    assert (attempt["outcome"], attempt["failed_checks"]) == ("failed", ["accepted"])
+    assert "Sender Signature" in attempt["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("nylas", "`${env.NYLAS_API_URI}/v3/grants/${env.NYLAS_GRANT_ID}/messages`"),
+        ("postmark", '"https://api.postmarkapp.com/server"'),
+    ],
+)
+def test_messages_and_tokens_are_refused(repo, name, call):
+    headers = "{ authorization: `Bearer ${env.NYLAS_API_KEY}` }"
+    if name == "postmark":
+        headers = '{ "x-postmark-server-token": env.POSTMARK_SERVER_TOKEN }'
+    script = f"node -e 'const {{ env }} = process; fetch({call}, {{ headers: {headers} }})'"
+    (exchange,) = exchanges(repo, rehearse(repo, name, script=script)[name])
+    assert (exchange["refusal"], exchange["upstream"]) == ("route", None)
+
+
+def test_an_eighth_provider_is_one_json_file(repo):
+    guide = (PROJECT / "docs" / "add-a-provider.md").read_text()
+    file = repo.catalog.path / "providers" / "pigeon" / "1.json"
+    file.parent.mkdir()
+    file.write_text(re.search(r"<<'JSON'\n(.*?)\nJSON", guide, re.DOTALL)[1])
+
+    attempt = rehearse(repo, "pigeon")["pigeon"]
+    (exchange,) = exchanges(repo, attempt)
+    (message,) = exchange["reading"]["messages"]
+    assert attempt["outcome"] == "passed"
+    assert message["to"] == ["recipient@redacted.invalid"] and attempt["run_id"] in message["body"]
+    assert rehearse(repo, "pigeon", "--account", "unverified-sender")["pigeon"]["outcome"] == "blocked"
+    assert "--script FILE" in bench(repo, "run", "pigeon", "--protocol", "1.0.0", *LOCAL, status=1).stderr
