@@ -82,7 +82,8 @@ def _evidence(repository: Repository, listing: Listing, opened: Opened) -> dict[
     preview = min(max(TRACE_CHARACTERS // max(len(contents.trace.events), 1), 300), 2000)
     during = {exchange.number: step_during(contents, exchange) for exchange in gateway.exchanges}
     moments = _moments(contents, listing)
-    times = [timed.seconds or 0 for timed in (*moments, *contents.trace.events, *gateway.exchanges)]
+    times = [moment.seconds for moment in moments] + [exchange.seconds for exchange in gateway.exchanges]
+    times += [event.seconds or 0 for event in contents.trace.events]
     sends = gateway.sends
     return {
         "attempt": attempt,

@@ -160,9 +160,6 @@ def make_contents(
     run_id = run_id or run_id_of(provider, (story, seed), at)
     rng = random.Random(run_id)
     version, revision = repo.catalog.protocol(protocol), repo.catalog.provider(provider)
-    for entry in (version, revision):
-        if not entry.seal.exists():
-            entry.seal.write_text(f"{entry.sha256}\n")
     rules, spec = version.spec, revision.spec
     started = story != "engine-down"
     events = _events(spec, rng, story, trace_bytes) if started else []
