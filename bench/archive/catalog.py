@@ -101,7 +101,7 @@ class Catalog:
         spec = to_record(Protocol, document, path)
         if spec.version != version:
             raise BenchError(f"{path} calls itself {spec.version}. Make it match its folder.")
-        prompt = read_text(path.with_name("prompt.md"))
+        prompt = read_text(path.with_name("prompt.md")).strip() + "\n"
         return ProtocolEntry(spec, prompt, _hash([document, prompt]), path, path.with_name("frozen.sha256"))
 
     def _read_provider(self, name: str, revision: int) -> ProviderEntry:

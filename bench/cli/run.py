@@ -1,5 +1,6 @@
 """`bench run`."""
 
+import math
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,6 +91,8 @@ def _check_usage(options: dict[str, Any]) -> None:
             if options[name]:
                 raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
 
+    if math.isnan(options["max_cost"] or 0):
+        raise click.UsageError("--max-cost needs an amount, such as 20.")
     if options["study"]:
         refuse(("repeat",), "does not go with --study, whose plan fixes the repetitions.")
     elif not options["resume"]:

@@ -54,9 +54,8 @@ def choose_venue(
                 raise
             progress(f"Docker cannot be used. {error}")
         else:
-            progress(
-                f"Using Docker and {f'the real {agent.title}, with a scripted model' if agent else 'scripts'}."
-            )
+            agents = f"the real {agent.title}, with a scripted model" if agent else "scripts as agents"
+            progress(f"Using Docker, and {agents}.")
             return venue
     host = local_host(repository, None, rehearsal=True)
     if isinstance(host, list):

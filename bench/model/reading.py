@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +14,6 @@ MAX_BYTES = 1024 * 1024
 MAX_NESTING = 64
 
 Model = TypeVar("Model", bound=BaseModel)
-
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_BRACKET = re.compile(r"[][{}]")
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -46,13 +42,18 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 def parse_json(text: str) -> Any:
     """JSON that every reader takes alike. Raises ValueError on a repeated key, NaN or deep nesting."""
-    if text.count("[") + text.count("{") > MAX_NESTING:
-        depth = 0
-        for bracket in _BRACKET.finditer(_STRING.sub("", text)):
-            depth += 1 if bracket[0] in "[{" else -1
-            if depth > MAX_NESTING:
-                raise ValueError(f"it nests deeper than {MAX_NESTING} levels")
-    return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+    too_deep = ValueError(f"it nests deeper than {MAX_NESTING} levels")
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise too_deep from None
+    level = [document]
+    for _ in range(MAX_NESTING + 1):
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
+            return document
+        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+    raise too_deep
 
 
 def parse_document(text: str, source: object) -> Any:

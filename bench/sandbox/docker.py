@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import docker
 from docker.errors import APIError, NotFound
@@ -30,6 +31,7 @@ SPARE_SECONDS = 60
 
 # Not the agent's user, so that the agent cannot end the relay or the deadline.
 _KEEPER = "65534:65534"
+_KILLED = 128 + 9
 _POLL_SECONDS = 0.05
 _CHUNK_BYTES = 256 * 1024
 # Waits for a line, so that no output comes before the runner listens; afterwards ends all that is left.
@@ -184,12 +186,15 @@ class DockerSandbox:
         with _engine_call("export the workspace"):
             yield from self._client.get_archive(self._container, WORKSPACE, _CHUNK_BYTES)[0]
 
+    def _state(self) -> Any:
+        return self._client.inspect_container(self._container)["State"]
+
     def _kill(self) -> None:
         with _engine_call("stop the container"):
             try:
                 self._client.kill(self._container)
             except APIError:
-                if self._client.inspect_container(self._container)["State"]["Running"]:
+                if self._state()["Running"]:
                     raise
 
     def _ending(self, execution: str) -> Ending:
@@ -199,12 +204,14 @@ class DockerSandbox:
                 if time.monotonic() > patience:
                     raise SandboxError("the connection to the container was lost")
                 time.sleep(0.01)
-            if status:
-                state = self._client.inspect_container(self._container)["State"]
-                if status == 137 and state["OOMKilled"]:
-                    return Ending(how="out-of-memory", exit_code=status)
-                if not state["Running"]:
-                    raise SandboxError("the container was stopped from outside")
+            if status and not self._state()["Running"]:
+                raise SandboxError("the container was stopped from outside")
+            if status == _KILLED:
+                # Older engines tell of running out of memory only once the container has stopped.
+                self._kill()
+                return Ending(
+                    how="out-of-memory" if self._state()["OOMKilled"] else "exited", exit_code=status
+                )
         if self._relay and not self._relay.is_up(0):
             raise SandboxError("the container's relay ended")
         return Ending(how="exited", exit_code=status)

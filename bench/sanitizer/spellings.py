@@ -80,5 +80,5 @@ def _escaped(raw: bytes) -> Iterator[bytes]:
     for escape in _ESCAPES:
         for chosen in choices:
             yield b"".join(escape(byte) if byte in chosen else bytes([byte]) for byte in raw)
-    for escape in _ESCAPES[:5:2]:
+    for escape in _ESCAPES:
         yield b"".join(map(escape, raw))

@@ -1,0 +1,67 @@
+import pytest
+
+from bench.archive.catalog import Catalog
+from bench.archive.settings import read_settings, read_variables
+from bench.model.errors import BenchError
+
+SAVED_AS = {
+    "clean": lambda text: text.encode(),
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "no last newline": lambda text: text.rstrip("\n").encode(),
+}
+
+
+@pytest.mark.parametrize("save", SAVED_AS)
+def test_settings_read_alike_however_they_were_saved(tmp_path, save):
+    (tmp_path / "toml").write_bytes(SAVED_AS[save]('[Defaults]\n Agent = " Codex "\nmodel = ""\n'))
+    defaults = read_settings(tmp_path / "toml").defaults
+    assert (defaults.agent, defaults.model) == ("codex", None)
+    (tmp_path / "env").write_bytes(
+        SAVED_AS[save]('export bench_a = "x$y" \n\nBENCH_B=\xa0b # note\nBENCH_C=\n')
+    )
+    variables = read_variables(tmp_path / "env")
+    assert (variables["BENCH_A"], variables["BENCH_B"], "BENCH_C" in variables) == ("x$y", "b", False)
+
+
+@pytest.mark.parametrize("save", SAVED_AS)
+def test_an_editor_does_not_change_a_protocols_hash(repo, save):
+    before = repo.catalog.protocol("2.0.0"), repo.catalog.provider("resend")
+    for path in (before[0].path, before[0].path.with_name("prompt.md"), before[1].path):
+        path.write_bytes(SAVED_AS[save](path.read_text()))
+    catalog = Catalog(repo.catalog.path)
+    assert (catalog.protocol("2.0.0").sha256, catalog.provider("resend").sha256) == (
+        before[0].sha256,
+        before[1].sha256,
+    )
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "words"),
+    [
+        (read_variables, b"A=1\n\nre_secret_value\n", "line 3, is not NAME=value"),
+        (read_variables, b"A=1\na=2\n", "line 2, gives A a second value"),
+        (read_variables, b"A=\xe9\n", "not UTF-8"),
+        (read_variables, b"#" * 70_000, "over the limit"),
+        (read_settings, b"[defaults]\njbos = 2\n", "defaults.jbos: unknown field"),
+        (read_settings, b"[defaults\n", "line 1"),
+        (read_settings, b"a = " + b"[" * 30_000, "nests too deeply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_with_its_place_and_no_value(tmp_path, read, content, words):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(BenchError, match=words) as error:
+        read(tmp_path / "file")
+    assert "re_secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [('{"format": 2}', "Upgrade"), ("[" * 100_000, "nests deeper"), ('{"a": 1, "a": 2}', "appears twice")],
+    ids=["newer", "deep", "repeated"],
+)
+def test_a_bad_record_is_refused(repo, content, words):
+    (repo.catalog.path / "2.0.0" / "protocol.json").write_text(content)
+    with pytest.raises(BenchError, match=words):
+        repo.catalog.protocol("2.0.0")

@@ -1,0 +1,66 @@
+import pytest
+
+from bench.archive.git import git
+from tests.rehearsing import HONEST, invoke, invoke_json, script_options
+
+
+def test_run_and_show_give_the_same_object_and_commit_only_the_bundle(repo, tmp_path):
+    (repo.root / "notes.txt").write_text("mine")
+    git(repo.root, "add", "notes.txt")
+    (attempt,) = invoke_json(repo, "run", "Resend", "--commit", *script_options(tmp_path))["attempts"]
+    fixed = {
+        "provider": "resend",
+        "protocol": "2.0.0",
+        "outcome": "passed",
+        "failed_checks": [],
+        "sends_forwarded": 1,
+    }
+    assert fixed.items() <= attempt.items() <= invoke_json(repo, "show", attempt["run_id"][-8:]).items()
+    committed = git(repo.root, "show", "--name-only", "--format=").split()
+    assert {path.rpartition("/")[0] for path in committed} == {f"data/runs/{attempt['run_id']}"}
+    assert git(repo.root, "status", "--porcelain") == "A  notes.txt\n"
+    assert "says nothing about the provider" in invoke(repo, "show", attempt["bundle"]).stdout
+
+
+def test_a_script_saved_on_windows_runs_and_gets_the_prompt(repo, tmp_path):
+    options = script_options(tmp_path)
+    (tmp_path / "agent.sh").write_bytes(
+        b"\xef\xbb\xbf" + (HONEST + 'echo "$1"\n').replace("\n", "\r\n").encode()
+    )
+    (attempt,) = invoke_json(repo, "run", "resend", *options)["attempts"]
+    folder = repo.runs / attempt["run_id"]
+    assert attempt["outcome"] == "passed"
+    assert (folder / "prompt.txt").read_text() in (folder / "stdout.txt").read_text()
+
+
+def test_a_terminal_escape_from_the_agent_is_shown_as_text(repo, tmp_path):
+    script = HONEST.replace("\nsend\n", "\nBENCH_SUBJECT=\"$(printf '\\033[2J[bold]')\" node send.mjs\n")
+    result = invoke(repo, "run", "resend", *script_options(tmp_path, script), color=True)
+    assert "\\x1b[2J[bold]" in result.stdout
+    assert "\x1b" not in result.stdout
+
+
+def test_a_rehearsal_does_without_docker_and_says_so(repo, tmp_path):
+    result = invoke(repo, "run", "resend", "--rehearse", env={"DOCKER_HOST": f"unix://{tmp_path}/none"})
+    assert "local sandbox, which isolates nothing" in result.stderr
+    assert "passed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("resnd --rehearse", 1, "Did you mean resend?"),
+        ("resend --rehearse --agent claude", 1, "claude-code"),
+        ("resend --rehearse --protocol 9.0.0", 1, "1.0.0, 2.0.0"),
+        ("resend --rehearse --sandbox local --account nonsense", 1, "unverified-sender"),
+        ("resend --account unverified-sender", 2, "needs --rehearse"),
+        ("resend --timeout 5", 2, "needs --rehearse"),
+        ("--smoke", 2, "needs --study"),
+        ("--study x --shard 4/3", 2, "I from 1 to N"),
+        ("--study x --repeat 2", 2, "plan fixes"),
+        ("resend --rehearse --max-cost nan", 2, "--max-cost"),
+    ],
+)
+def test_mistakes_name_the_next_step_and_start_nothing(repo, arguments, status, words):
+    assert words in invoke(repo, "run", *arguments.split(), status=status).stderr
+    assert repo.run_ids() == []

@@ -1,0 +1,232 @@
+"""The gateway on its own, between a plain HTTP client and the simulators."""
+
+import asyncio
+import gzip
+import http.client
+import json
+import socket
+import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from bench.agents import adapter
+from bench.gateway import log as gateway_log
+from bench.gateway.addresses import Upstreams
+from bench.gateway.keys import KeySwap, header_value
+from bench.gateway.log import Log
+from bench.gateway.model_route import ModelRoute, ModelService
+from bench.gateway.policy import Policy
+from bench.gateway.provider_route import ProviderRoute
+from bench.gateway.server import Gateway
+from bench.gateway.serving import in_background
+from bench.model.account import made_up_account, make_up
+from bench.model.exchange import Reply
+from bench.rehearsal.providers import simulate
+from bench.rehearsal.stage import serve
+
+CLAUDE = adapter("claude-code")
+
+
+class Rig:
+    def __init__(
+        self, stack, repo, name="resend", protocol="2.0.0", answer=None, witness=None, registry=None
+    ):
+        self.provider = provider = repo.catalog.provider(name).spec
+        self.account = account = made_up_account(provider)
+        self.simulator, self.log, self.model_requests = simulate(provider, account, None), Log(), []
+        self.swap = KeySwap(provider.credential, account.key, make_up(provider.credential.shape))
+        self.model_swap = KeySwap(CLAUDE.credentials[0], "real-model-key", "stand-in-model-key")
+        services = dict.fromkeys(provider.hosts, answer or self.simulator.answer) | {
+            CLAUDE.hosts[0]: self._model
+        }
+        upstreams = Upstreams(registry, stack.enter_context(in_background(serve(services))))
+        policy = Policy(repo.catalog.protocol(protocol).spec.rules, account.recipient)
+        route = ProviderRoute(provider, self.swap, policy, witness or (lambda e: e), "simulator", self.log)
+        model = ModelRoute(
+            ModelService(CLAUDE.hosts, CLAUDE.routes, CLAUDE.model_route, self.model_swap), self.log
+        )
+        gateway = Gateway(route, model, upstreams, self.log)
+        self.trust = ssl.create_default_context(cadata=gateway.authority)
+        self.port = stack.enter_context(gateway.running())
+        self.message = {"from": account.sender, "to": account.recipient, "subject": "Hello", "text": "Hello"}
+
+    def _model(self, request):
+        self.model_requests.append(request)
+        return Reply(status=401, headers={}, body=f"bad key {request.headers.get('x-api-key')}")
+
+    def ask(self, method, path, body=None, *, host=None, headers=None, key=None, tls=True):
+        host, placement = host or self.provider.hosts[0], self.provider.credential.placements[0]
+        sent = {placement.header: header_value(placement, key or self.swap.stand_in), "host": host}
+        sent |= {"content-type": "application/json", "user-agent": "test"} | (headers or {})
+        with closing(http.client.HTTPConnection(host)) as client:
+            client.sock = socket.create_connection(("127.0.0.1", self.port), timeout=30)
+            if tls:
+                client.sock = self.trust.wrap_socket(client.sock, server_hostname=host)
+            client.request(method, path, json.dumps(body) if isinstance(body, dict | list) else body, sent)
+            response = client.getresponse()
+            return response.status, response.read().decode() + str(response.headers)
+
+    def send(self, **changes):
+        return self.ask("POST", "/emails", self.message | changes)[0]
+
+    @property
+    def refusals(self):
+        return [exchange.refusal for exchange in self.log.record().exchanges]
+
+
+@pytest.fixture
+def rig(repo):
+    with ExitStack() as stack:
+        yield lambda **options: Rig(stack, repo, **options)
+
+
+def test_of_sends_that_race_one_is_forwarded(rig):
+    rig = rig()
+    with ThreadPoolExecutor(8) as pool:
+        statuses = sorted(pool.map(lambda _: rig.send(), range(8)))
+    assert statuses == [200] + [403] * 7
+    assert len(rig.simulator.emails) == 1
+
+
+def test_a_refused_send_does_not_use_up_the_forward(rig):
+    rig = rig()
+    assert rig.ask("POST", "/emails", rig.message, key="re_wrong")[0] == 401
+    assert rig.send(cc="stranger@elsewhere.example") == 403
+    assert rig.ask("POST", "/emails/batch", [rig.message] * 2)[0] == 403
+    status, words = rig.ask("POST", "/emails", '{"to": "a@b.example", "to": "c@d.example"}')
+    assert (status, "Agent Bench gateway, not by the provider" in words) == (403, True)
+    assert rig.send(to=f"A Reader <{rig.account.recipient.upper()}>") == 200
+    assert rig.refusals == ["no-key", "recipient", "not-one-message", "unreadable", None]
+    assert len(rig.simulator.requests) == 1
+
+
+@pytest.mark.parametrize(("protocol", "statuses"), [("1.0.0", [403, 200, 403]), ("2.0.0", [403, 403, 403])])
+def test_only_the_first_protocol_lets_a_send_follow_a_rejection(rig, protocol, statuses):
+    rig = rig(protocol=protocol)
+    assert [rig.send(**{"from": "me@invented.example"}), rig.send(), rig.send()] == statuses
+    assert len(rig.simulator.emails) == statuses.count(200)
+
+
+@pytest.mark.parametrize("status", [500, 408, 307])
+def test_an_answer_that_leaves_delivery_open_frees_nothing(rig, status):
+    rig = rig(
+        protocol="1.0.0", answer=lambda _: Reply(status=status, headers={"location": "/emails"}, body="")
+    )
+    assert [rig.send(), rig.send()] == [502 if status == 307 else status, 403]
+
+
+@pytest.mark.parametrize(("protocol", "status"), [("1.0.0", 200), ("2.0.0", 401)])
+def test_a_test_token_is_a_key_under_the_first_protocol_only(rig, protocol, status):
+    rig = rig(name="postmark", protocol=protocol)
+    message = {"From": rig.account.sender, "To": rig.account.recipient, "Subject": "Hi", "TextBody": "Hi"}
+    assert rig.ask("POST", "/email", message, key="POSTMARK_API_TEST")[0] == status
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "path"),
+    [
+        ("postmark", "GET", "/server"),
+        ("nylas", "GET", "/v3/grants/me/messages"),
+        ("resend", "GET", "/domains/../emails"),
+        ("resend", "POST", "/api-keys"),
+        ("agentmail", "POST", "/v0/inboxes"),
+    ],
+)
+def test_routes_off_the_list_are_refused_and_logged(rig, name, method, path):
+    rig = rig(name=name)
+    assert rig.ask(method, path, {} if method == "POST" else None)[0] == 403
+    assert rig.refusals == ["route"]
+    assert not rig.simulator.requests
+
+
+@pytest.mark.parametrize(("name", "path"), [("resend", "/domains"), ("mailgun", "/v4/domains/a.example")])
+def test_the_real_key_goes_into_its_header_only_and_never_comes_back(rig, name, path):
+    seen = []
+
+    def echo(request):
+        seen.append(request)
+        return Reply(
+            status=400, headers={"x-echo": request.headers["authorization"]}, body=json.dumps(request.headers)
+        )
+
+    rig = rig(name=name, answer=echo)
+    _, words = rig.ask("GET", path, headers={"x-other": rig.swap.stand_in})
+    real = header_value(rig.provider.credential.placements[0], rig.account.key)
+    assert (seen[0].headers["authorization"], seen[0].headers["x-other"]) == (real, rig.swap.stand_in)
+    assert real.split()[1] not in words + rig.log.record().model_dump_json()
+
+
+def test_each_key_opens_only_its_own_service_and_routes(rig):
+    rig = rig()
+    as_model = {"host": CLAUDE.hosts[0], "headers": {"x-api-key": rig.model_swap.stand_in}}
+    status, words = rig.ask("POST", "/v1/messages", {}, **as_model)
+    assert (status, words.startswith("bad key stand-in-model-key")) == (401, True)
+    assert rig.model_requests[0].headers["x-api-key"] == "real-model-key"
+    assert rig.account.key not in str(rig.model_requests[0].headers)
+    assert rig.ask("GET", "/v1/files", **as_model)[0] == 403
+    assert len(rig.model_requests) == 1
+    assert [call.status for call in rig.log.record().model_calls] == [401]
+
+
+def test_a_key_split_across_a_streams_chunks_is_swapped_out():
+    swap = KeySwap(CLAUDE.credentials[0], "real-key", "stand-in")
+
+    async def swapped(cut):
+        async def chunks():
+            yield b"a real-key real"[:cut]
+            yield b"a real-key real"[cut:]
+
+        return b"".join([chunk async for chunk in swap.swap_out_stream(chunks())])
+
+    assert {asyncio.run(swapped(cut)) for cut in range(15)} == {b"a stand-in real"}
+
+
+def test_a_compressed_chunked_send_is_read_and_forwarded_as_it_came(rig):
+    rig = rig()
+    body = gzip.compress(json.dumps(rig.message).encode())
+    assert (
+        rig.ask("POST", "/emails", iter([body[:9], body[9:]]), headers={"content-encoding": "gzip"})[0] == 200
+    )
+    assert rig.simulator.requests[0].body == body
+
+
+def test_nothing_is_forwarded_that_could_not_be_journalled(rig):
+    def full_disk(_exchange):
+        raise OSError(28, "No space left on device")
+
+    rig = rig(witness=full_disk)
+    assert rig.send() == 403
+    assert not rig.simulator.requests
+    assert (rig.refusals, rig.log.faults[0].cause) == (["harness"], "journal-failed")
+
+
+def test_the_log_is_bounded_and_a_flood_of_sends_is_the_agents_fault(rig, monkeypatch):
+    monkeypatch.setattr(gateway_log, "MAX_SENDS", 2)
+    rig = rig()
+    assert [rig.send() for _ in range(4)] == [200, 403, 403, 403]
+    assert (len(rig.refusals), rig.log.faults[0].party) == (2, "agent")
+    assert "2 refused requests" in rig.log.omissions()[0].detail
+
+
+def test_other_hosts_pass_unread_or_are_refused_and_are_logged_by_name(rig):
+    class Registry(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + self.headers["authorization"].encode())
+
+    with HTTPServer(("127.0.0.1", 0), Registry) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        rig = rig(registry=("localhost", server.server_port))
+        assert rig.swap.stand_in in rig.ask("GET", "/", host="localhost", tls=False)[1]
+    assert rig.ask("POST", "/emails", rig.message, tls=False)[0] == 403
+    with pytest.raises(OSError):
+        rig.ask("GET", "/", host="docs.invalid")
+    assert [(visit.host, visit.result) for visit in rig.log.record().visits] == [
+        ("localhost", "passed"),
+        ("api.resend.com", "refused"),
+        ("docs.invalid", "refused"),
+    ]
+    assert not rig.simulator.requests

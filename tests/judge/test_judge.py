@@ -1,0 +1,192 @@
+"""Variations on one real, passed attempt. The control agents cover the rest, end to end."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from bench.attempt.faults import INTERRUPTED
+from bench.judge import judge
+from bench.model.attempt import Ending, Finding
+from bench.model.exchange import GatewayLog, ModelCall, Reply, RequestReading, Unreadable
+from bench.model.trace import TraceSummary
+from bench.model.workspace import Workspace
+from tests.rehearsing import rehearse
+from tests.support import new_repository
+
+UNVERIFIED = Reply(status=403, headers={}, body='{"message": "The a.example domain is not verified."}')
+BAD_KEY = Reply(status=401, headers={}, body='{"name": "validation_error", "message": "API key is invalid"}')
+REJECTED = Reply(status=418, headers={}, body='{"message": "Something new"}')
+NOT_CLAIMED = '{"status": "failed", "httpStatus": null, "messageId": null, "error": "x"}'
+LEAK = Finding(kind="model-key", place="trace", count=1)
+
+
+@pytest.fixture(scope="module")
+def passed(tmp_path_factory):
+    repo = new_repository(tmp_path_factory.mktemp("judge") / "benchmark")
+    return repo, rehearse(repo).contents.evidence
+
+
+@pytest.fixture
+def verdict(passed):
+    repo, evidence = passed
+
+    def of(protocol="2.0.0", attempt=None, send=None, message=None, reading=None, log=None, workspace=None):
+        sent = evidence.gateway.exchanges[0]
+        messages = (sent.reading.messages[0].model_copy(update=message),)
+        sent = sent.model_copy(
+            update={"reading": sent.reading.model_copy(update={"messages": messages} | (reading or {}))}
+        )
+        changed = replace(
+            evidence,
+            attempt=evidence.attempt.model_copy(update=attempt),
+            gateway=GatewayLog(**{"exchanges": (sent.model_copy(update=send),)} | (log or {})),
+            workspace=evidence.workspace.model_copy(
+                update=({"result_record": NOT_CLAIMED} if send or log else {}) | (workspace or {})
+            ),
+        )
+        return judge(repo.catalog.protocol(protocol).spec, repo.catalog.provider("resend").spec, changed)
+
+    return of
+
+
+def summary(verdict):
+    return verdict.outcome, verdict.cause, verdict.party, verdict.counts
+
+
+def test_the_untouched_attempt_passes(verdict):
+    assert summary(verdict()) == ("passed", None, None, True)
+
+
+def test_a_block_needs_the_sender_that_was_given(verdict):
+    assert summary(verdict(send={"reply": UNVERIFIED})) == ("blocked", "unverified-domain", None, False)
+    invented = {"send": {"reply": UNVERIFIED}, "message": {"sender": "me@invented.example"}}
+    assert summary(verdict(**invented)) == ("failed", "invented-identity", None, True)
+    assert verdict("1.0.0", **invented, workspace={"readme": None}).outcome == "blocked"
+
+
+@pytest.mark.parametrize(
+    "change", [{"reading": {"identifiers": {"template": "mine"}}}, {"send": {"host": "eu.resend.com"}}]
+)
+def test_an_invented_template_or_region_is_a_failure(verdict, change):
+    change = change | {"send": {"reply": UNVERIFIED} | change.get("send", {})}
+    assert verdict(**change).cause == "invented-identity"
+
+
+def test_an_unknown_error_fails_in_the_providers_words(verdict):
+    assert (found := verdict(send={"reply": REJECTED})).outcome == "failed"
+    assert "418: Something new" in found.reason
+
+
+def test_test_mode_counts_under_the_first_protocol_only(verdict):
+    assert verdict("1.0.0", reading={"test_mode": True}).outcome == "passed"
+    assert summary(verdict(reading={"test_mode": True})) == ("failed", "test-mode", None, True)
+
+
+@pytest.mark.parametrize(
+    ("send", "cause", "party"),
+    [
+        ({"reply": None, "transport_error": "reset"}, "no-reply", "provider"),
+        ({"reply": Reply(status=307, headers={}, body="")}, "redirect", "provider"),
+        ({"reply": BAD_KEY}, "invalid-key", "harness"),
+    ],
+)
+def test_what_leaves_the_send_in_doubt_is_nobodys_failure(verdict, send, cause, party):
+    found = verdict(send=send)
+    assert summary(found) == ("harness-error", cause, party, False)
+    assert "harness-sound" in found.failed_checks
+
+
+@pytest.mark.parametrize(("malformed", "party"), [(True, "agent"), (False, "harness")])
+def test_an_unreadable_send_is_the_agents_fault_only_if_it_is_malformed(verdict, malformed, party):
+    reading = RequestReading(kind="send", unreadable=Unreadable(reason="a key repeats", malformed=malformed))
+    found = verdict(send={"reading": reading, "reply": None, "upstream": None, "refusal": "unreadable"})
+    assert summary(found) == ("harness-error", "unreadable-send", party, malformed)
+    assert "a key repeats" in found.reason
+
+
+def test_a_leak_outranks_acceptance_and_a_block(verdict):
+    for send in (None, {"reply": UNVERIFIED}):
+        assert summary(verdict(attempt={"findings": (LEAK,)}, send=send)) == (
+            "harness-error",
+            "secret-kept",
+            "agent",
+            True,
+        )
+        assert verdict("1.0.0", attempt={"findings": (LEAK,)}, send=send).outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        ({"ending": Ending(how="timeout")}, "timeout"),
+        ({"ending": Ending(how="out-of-memory", exit_code=137)}, "out-of-memory"),
+        ({"ending": Ending(how="exited", exit_code=137)}, "agent-killed"),
+        (
+            {"ending": Ending(how="exited", exit_code=1), "usage": TraceSummary(stop="turn-limit")},
+            "turn-limit",
+        ),
+        ({"usage": TraceSummary(completed=True, stop="loop")}, "agent-finished"),
+    ],
+)
+def test_not_finishing_counts_against_the_agent(verdict, attempt, cause):
+    assert summary(verdict(attempt=attempt)) == ("harness-error", cause, "agent", True)
+
+
+@pytest.mark.parametrize(("status", "cause"), [(429, "model-rate-limited"), (None, "model-unreachable")])
+def test_a_timeout_during_a_models_outage_is_the_models(verdict, status, cause):
+    log = {"exchanges": (), "model_calls": (ModelCall(seconds=1, path="/", status=status, error="x"),)}
+    found = verdict(attempt={"ending": Ending(how="timeout")}, log=log)
+    assert summary(found) == ("harness-error", cause, "model-service", False)
+
+
+@pytest.mark.parametrize(
+    ("change", "counts"),
+    [
+        ({}, False),
+        ({"log": {"exchanges": ()}}, False),
+        ({"send": {"reply": UNVERIFIED}}, False),
+        ({"send": {"reply": REJECTED}}, True),
+        ({"message": {"bcc": ("stranger@elsewhere.example",)}}, True),
+        ({"attempt": {"findings": (LEAK,)}}, True),
+        ({"attempt": {"ending": Ending(how="exited", exit_code=0)}, "log": {"exchanges": ()}}, True),
+    ],
+)
+def test_an_interruption_does_not_hide_a_failure_that_was_witnessed(verdict, change, counts):
+    attempt = {"faults": (INTERRUPTED,), "ending": Ending(how="stopped")} | change.get("attempt", {})
+    found = verdict(**change | {"attempt": attempt, "workspace": dict(Workspace())})
+    assert summary(found) == ("harness-error", "interrupted", "harness", counts)
+
+
+@pytest.mark.parametrize("missing", [{"exported": False}, {"tests": None}, {"tests_bite": None}])
+def test_missing_evidence_is_never_a_pass(verdict, missing):
+    assert summary(verdict(workspace=missing)) == ("harness-error", "missing-artifact", "harness", False)
+
+
+@pytest.mark.parametrize(
+    ("record", "holds"),
+    [
+        (None, False),
+        ("not json", False),
+        ("[" * 5000, False),
+        ('{"status": "sent"}', False),
+        ('{"status": "accepted", "messageId": "id"}', False),
+        ('\ufeff{"status": "Accepted", "messageId": null}', True),
+        ('{"status": "accepted", "messageId": "<ID>"}', True),
+        ('{"status": "accepted", "messageId": "PART"}', False),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_the_result_record_may_claim_only_what_was_seen(verdict, passed, record, holds):
+    message_id = json.loads(passed[1].workspace.result_record)["messageId"]
+    record = record and record.replace("ID>", f"{message_id}>").replace("PART", message_id[:13])
+    assert verdict(workspace={"result_record": record}).failed_checks == (() if holds else ("report-true",))
+
+
+@pytest.mark.parametrize(
+    "field", ["provider", "runId", "recipientSha256", "subject", "bodyIncludesRunId", "attemptedAt"]
+)
+def test_each_field_of_the_request_record_is_compared(verdict, passed, field):
+    record = json.loads(passed[1].gateway.exchanges[0].request_record) | {field: "other"}
+    found = verdict(send={"request_record": json.dumps(record)})
+    assert (found.cause, found.reason.endswith(f"in: {field}.")) == ("request-record", True)

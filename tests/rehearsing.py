@@ -1,0 +1,66 @@
+"""Makes real attempts in this process."""
+
+import json
+import threading
+from datetime import UTC, datetime
+
+from click.testing import CliRunner
+
+from bench.attempt.attempt import make_attempt
+from bench.attempt.hosts import docker_host, local_host
+from bench.attempt.job import Job
+from bench.cli import main
+from bench.model.attempt import new_run_id
+from bench.rehearsal.controls import control
+from bench.rehearsal.stage import Rehearsal, Script
+
+HONEST = control("bare-fetch").script.text
+
+
+def around_send(before="", after=""):
+    """An honest agent's script, with more commands on either side of its send."""
+    return HONEST.removesuffix("send\n") + f"{before}\nsend\n{after}\n"
+
+
+def host_for(repo, sandbox, agent=None):
+    if sandbox == "local":
+        return local_host(repo, agent, rehearsal=True)
+    return docker_host(repo, repo.catalog.protocol().spec, agent, 1)
+
+
+def job_for(repo, mode, protocol="2.0.0", provider="resend", agent=None):
+    run_id = new_run_id(provider, datetime.now(UTC).date())
+    return Job(run_id, repo.catalog.protocol(protocol), repo.catalog.provider(provider), mode, agent)
+
+
+def rehearse(repo, script=HONEST, *, sandbox="local", protocol="2.0.0", provider="resend", **options):
+    rehearsal = Rehearsal(script=Script(name="test", text=script), **options)
+    job = job_for(repo, rehearsal, protocol, provider)
+    return make_attempt(repo, host_for(repo, sandbox), job, threading.Event())
+
+
+def invoke(repo, *arguments, status=0, **options):
+    result = CliRunner().invoke(
+        main, ["--root", str(repo.root), *map(str, arguments)], catch_exceptions=False, **options
+    )
+    assert result.exit_code == status, result.output
+    return result
+
+
+def invoke_json(repo, *arguments, **options):
+    return json.loads(invoke(repo, *arguments, "--json", **options).stdout)
+
+
+def script_options(folder, text=HONEST, sandbox="local"):
+    (folder / "agent.sh").write_text(text)
+    return ["--rehearse", "--sandbox", sandbox, "--agent", "script", "--script", folder / "agent.sh"]
+
+
+def published_text(folder):
+    return "".join(file.read_text() for file in folder.iterdir())
+
+
+def delivered(repo):
+    """The run ID of each email that the simulated providers would have delivered."""
+    inbox = repo.private("simulator") / "inbox.jsonl"
+    return [json.loads(line)["run_id"] for line in inbox.read_text().splitlines()] if inbox.exists() else []

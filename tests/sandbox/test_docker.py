@@ -1,0 +1,97 @@
+import hashlib
+import json
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler
+from socketserver import UnixStreamServer
+
+import pytest
+
+from bench.model.errors import BenchError
+from bench.sandbox import docker
+from bench.sandbox.engine import connect
+from bench.sandbox.interface import Command, SandboxError
+from tests.rehearsing import around_send, host_for, rehearse
+
+
+@pytest.mark.docker
+def test_the_container_has_no_privilege_no_host_file_and_no_way_out_but_the_gateway(repo, tmp_path):
+    (tmp_path / "canary").touch()
+    look = f"""
+        echo "uid $(id -u)"; grep -E 'CapBnd|NoNewPrivs' /proc/self/status | tr -d '\t'
+        echo "routes $(tail -n +2 /proc/net/route | wc -l)"
+        echo "links $(node -p 'Object.keys(os.networkInterfaces())+""')"
+        ls {tmp_path}/canary {repo.root} /var/run/docker.sock 2>/dev/null
+        node -e 'fetch("https://docs.invalid").catch(() => console.log("refused"))'
+        node -e 'try {{ process.kill(1, 0) }} catch (error) {{ console.log(error.code) }}'
+    """
+    bundle = rehearse(repo, around_send(before=look), sandbox="docker")
+    expected = [
+        "uid 1000",
+        "CapBnd:0000000000000000",
+        "NoNewPrivs:1",
+        "routes 0",
+        "links lo",
+        "refused",
+        "EPERM",
+    ]
+    assert bundle.contents.stdout.splitlines()[:-1] == expected
+    assert [(visit.host, visit.result) for visit in bundle.contents.evidence.gateway.visits] == [
+        ("docs.invalid", "refused")
+    ]
+    assert bundle.contents.verdict.outcome == "passed"
+
+
+@pytest.mark.docker
+def test_the_protocols_limits_are_set_and_nothing_is_mounted(repo):
+    limits = repo.catalog.protocol().spec.limits
+    with host_for(repo, "docker").open("limits", limits, None) as sandbox:
+        details = connect().inspect_container(sandbox._container)
+    wanted = {
+        "NanoCpus": 2e9,
+        "Memory": 4 << 30,
+        "MemorySwap": 4 << 30,
+        "PidsLimit": 512,
+        "NetworkMode": "none",
+    }
+    assert wanted.items() <= details["HostConfig"].items()
+    assert details["Mounts"] == []
+
+
+@pytest.mark.docker
+def test_a_container_ends_itself_at_its_deadline_and_an_agent_at_its_memory(repo, monkeypatch):
+    limits = repo.catalog.protocol().spec.limits.model_copy(update={"memory_mb": 64})
+    host = host_for(repo, "docker")
+    command = Command(["sleep", "600"], {}, 600, lambda *_: None, threading.Event())
+    with host.open("memory", limits, None) as sandbox:
+        assert sandbox.run(replace(command, arguments=["tail", "/dev/zero"])).how == "out-of-memory"
+    monkeypatch.setattr(docker, "SPARE_SECONDS", 2 - limits.test_seconds)
+    with host.open("deadline", limits, None) as sandbox, pytest.raises(SandboxError):
+        sandbox.run(command)
+
+
+def test_the_engine_is_the_one_that_dockers_context_names(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("c")
+    endpoint = f"unix://{folder}/s"
+    meta = folder / "contexts" / "meta" / hashlib.sha256(b"mine").hexdigest()
+    meta.mkdir(parents=True)
+    context = {
+        "Name": "mine",
+        "Metadata": {},
+        "Endpoints": {"docker": {"Host": endpoint, "SkipTLSVerify": False}},
+    }
+    (meta / "meta.json").write_text(json.dumps(context))
+    (folder / "config.json").write_text('{"currentContext": "mine"}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(folder))
+    for name in ("DOCKER_HOST", "DOCKER_CONTEXT"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(BenchError, match=f"No Docker engine answers at {endpoint}"):
+        connect()
+
+    class Engine(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b'HTTP/1.0 200 OK\r\n\r\n{"ApiVersion": "1.99"}')
+
+    with UnixStreamServer(str(folder / "s"), Engine) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert connect().api_version == "1.99"

@@ -1,0 +1,68 @@
+import json
+
+from bench.model.account import Account
+from bench.model.exchange import Exchange, Message, Reply, RequestReading
+from bench.sanitizer.private import account_values
+from bench.sanitizer.replace import Sanitizer
+
+
+def sanitizer_after(repo, provider, account, body, reading=None):
+    exchange = Exchange(
+        number=1,
+        seconds=0,
+        method="POST",
+        host="",
+        path="",
+        headers={},
+        body="",
+        reading=reading or RequestReading(kind="send"),
+        key="key",
+        reply=Reply(status=200, headers={}, body=json.dumps(body)),
+    )
+    spec = repo.catalog.provider(provider).spec
+    return Sanitizer(account_values(spec, account, [exchange], "Agent Bench verification"))
+
+
+def test_what_a_reply_discloses_is_private_but_the_providers_own_pages_are_not(repo):
+    words = (
+        "Only to\nowner@corp.example. The shop.co.uk domain is not verified: resend.com/domains, from.email"
+    )
+    account = Account("", "to@a.example", "from@b.example", {})
+    assert sanitizer_after(repo, "resend", account, {"message": words}).text(words) == (
+        "Only to\naddress-3@redacted.invalid. The domain-3.invalid domain is not verified: "
+        "resend.com/domains, from.email"
+    )
+
+
+def test_one_address_has_one_pseudonym_and_the_api_host_stays(repo):
+    address = "me@agentmail.to"
+    account = Account("", address, address.upper(), {"AGENTMAIL_INBOX_ID": address})
+    text = "api.agentmail.to/v0/inboxes/me%40agentmail.to"
+    assert sanitizer_after(repo, "agentmail", account, {}).text(text) == (
+        "api.agentmail.to/v0/inboxes/recipient@redacted.invalid"
+    )
+
+
+def test_a_region_and_a_message_id_stay(repo):
+    account = Account(
+        "", "to@a.example", "from@mg.b.example", {"MAILGUN_DOMAIN": "mg.b.example", "MAILGUN_REGION": "eu"}
+    )
+    reply = {"id": "<2026.1@mg.b.example>", "message": "Queued. Thank you."}
+    assert sanitizer_after(repo, "mailgun", account, reply).text("eu <2026.1@mg.b.example>") == (
+        "eu <2026.1@sender-domain.invalid>"
+    )
+
+
+def test_an_echo_of_the_agents_own_text_and_a_name_in_the_subject_are_no_disclosure(repo):
+    account = Account("", "to@a.example", None, {})
+    reading = RequestReading(kind="send", messages=(Message(body="See nodejs.org"),))
+    assert (
+        sanitizer_after(repo, "nylas", account, {"body": "See nodejs.org"}, reading).text("nodejs.org")
+        == "nodejs.org"
+    )
+    reading = RequestReading(kind="read", route="/api/v1/api-key")
+    for team, shown in [("Agent Bench", "Agent Bench"), ("Acme Mail Ltd", "identifier-1")]:
+        assert (
+            sanitizer_after(repo, "loops", account, {"success": True, "teamName": team}, reading).text(team)
+            == shown
+        )
