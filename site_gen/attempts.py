@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import AwareDatetime
 
-from bench.archive.bundles import read_bundle, read_manifest
+from bench.archive.bundles import read_bundle
 from bench.archive.catalog import unknown
 from bench.archive.notes import read_notes
 from bench.archive.repository import Repository
@@ -126,22 +126,22 @@ def _places(studies: Mapping[str, StudyEntry], published: set[str]) -> dict[str,
 def _read(
     repository: Repository, run_id: str, place: _Place | None, superseded: Mapping[str, str]
 ) -> tuple[Listing, Opened | None]:
-    _, sha256 = read_manifest(repository.runs / run_id)
-    notes = tuple(note for note in read_notes(repository, run_id) if note.manifest_sha256 == sha256)
-    if is_purged(notes):
-        standing = _in_place(repository, Standing(run_id, sha256, None, notes), place)
+    notes = read_notes(repository, run_id)
+    if is_purged(notes) and (standing := read_standing(repository, run_id)).result is None:
+        standing = _in_place(repository, standing, place)
         return Listing(_row(standing, place, {}), standing, None, tuple(review_caveats(standing))), None
 
     bundle = read_bundle(repository.runs / run_id)
     attempt, contents = bundle.attempt, bundle.contents
-    revision = (latest_regrade(notes) or attempt).provider
+    standing = standing_of(attempt, contents.verdict, bundle.manifest_sha256, notes)
+    standing = _in_place(repository, standing, place)
+    revision = (latest_regrade(standing.notes) or attempt).provider
     provider = repository.catalog.provider(revision.name, revision.revision).spec
-    opened = Opened(bundle, latest_verdict(contents.verdict, notes), provider)
-    standing = _in_place(repository, standing_of(attempt, contents.verdict, sha256, notes), place)
+    opened = Opened(bundle, latest_verdict(contents.verdict, standing.notes), provider)
     caveats = [*review_caveats(standing), *evidence_caveats(contents, repository.settings.site)]
     if attempt.protocol.version in superseded:
         caveats.append(SUPERSEDED)
-    if repository.catalog.protocol(attempt.protocol.version).ref != attempt.protocol:
+    if repository.catalog.protocol(attempt.protocol.version).sha256 != attempt.protocol.sha256:
         caveats.append(CHANGED)
     row = _row(standing, place, _figures(opened))
     return Listing(row, standing, find_stumbles(contents, provider), tuple(caveats)), opened

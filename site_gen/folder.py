@@ -1,5 +1,6 @@
 """A site is built aside and swapped in whole, so that a failed build leaves the last one in place."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -20,7 +21,9 @@ class SiteFolder:
         self.draft.mkdir()
 
     def size_warning(self) -> str | None:
-        size = sum(file.stat().st_size for file in self.draft.rglob("*") if file.is_file())
+        size = sum(
+            os.path.getsize(f"{top}/{name}") for top, _, names in os.walk(self.draft) for name in names
+        )
         if size < WARN_FROM:
             return None
         return (

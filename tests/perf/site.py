@@ -8,10 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.archive.studies import read_studies
-from site_gen.attempt_page import write_attempt
-from site_gen.attempts import read_attempts
 from site_gen.folder import PAGES_LIMIT
+from site_gen.pages import write_pages
+from site_gen.results import read_results
 from site_gen.writer import Writer
 from tests.support import command, new_repository
 from tests.synthetic import populate
@@ -28,21 +27,18 @@ def build(repo):
 
 
 def render_and_write(repo, out):
-    """CPU seconds for the attempts' pages and downloads alone: no reading, checking, ranking or MkDocs."""
-    writer = Writer(out, lambda root, section: "@@body@@")
-    writer.templates.globals["titles"] = {name: name for name in repo.catalog.provider_names()}
-    seconds = 0.0
-    for listing, opened in read_attempts(repo, read_studies(repo)):
-        start = time.process_time()
-        write_attempt(repo, writer, listing, opened)
-        seconds += time.process_time() - start
-    return seconds
+    """CPU seconds for the pages and files made from data, less reading and ranking, and without MkDocs."""
+    start = time.process_time()
+    write_pages(repo, Writer(out, lambda root, section: "@@body@@"), demo=False)
+    middle = time.process_time()
+    read_results(repo)
+    return (middle - start) - (time.process_time() - middle)
 
 
 def report(what, figure, target, *, at_least=False):
     met = figure >= target if at_least else figure <= target
     bound = "at least" if at_least else "at most"
-    print(f"{what}: {figure:,.1f} ({bound} {target:,}){'' if met else ' MISSED'}")
+    print(f"{what}: {figure:,.2f} ({bound} {target:,}){'' if met else ' MISSED'}")
     return met
 
 
@@ -57,7 +53,11 @@ def main():
         size = sum(file.stat().st_size for file in (repo.root / "site").rglob("*") if file.is_file())
         met = [
             report("CPU seconds for 1,000 attempts", seconds, 15),
-            report("Times rendering and writing alone", seconds / render_and_write(repo, Path(folder)), 2),
+            report(
+                "Times rendering and writing alone",
+                seconds / render_and_write(repo, Path(folder) / "bare"),
+                2,
+            ),
             report("Attempts that fit in 1 GB", PAGES_LIMIT / size * 1000, 4000, at_least=True),
         ]
     if large:
