@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,12 +20,11 @@ from bench.model.base import Record, RunId, Stored
 from bench.model.errors import BenchError
 from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
-from bench.model.reading import dump_record, read_record
+from bench.model.reading import dump_record
 from bench.rehearsal.stage import Rehearsal
 from bench.study.schedule import due
 
 SandboxKind = Literal["docker", "local"]
-_MAX_BATCH_BYTES = 16 * 1024 * 1024
 
 
 class Order(Record):
@@ -141,15 +141,23 @@ def study_batch(
     return batch, schedule.waiting
 
 
+def saved_batches(repository: Repository) -> list[Batch]:
+    """Oldest first."""
+    batches = []
+    for file in sorted(repository.private("batches").glob("*.json")):
+        # Another runner may have just finished it.
+        with suppress(FileNotFoundError):
+            batches.append(Batch.model_validate_json(file.read_bytes()))
+    return batches
+
+
 def unfinished_batches(repository: Repository, wishes: Wishes, study: str | None) -> list[Batch]:
-    """Oldest first. `--rehearse` never picks up a live batch, nor `--study` another study's."""
-    files = sorted(repository.private("batches").glob("*.json"))
-    batches = [read_record(Batch, file, _MAX_BATCH_BYTES) for file in files]
+    """`--rehearse` never picks up a live batch, nor `--study` another study's."""
     name = study and read_study(repository, study).name
     raised = {} if wishes.max_cost is None else {"max_cost": wishes.max_cost}
     return [
         batch.model_copy(update={"commit": batch.commit or wishes.commit, **raised})
-        for batch in batches
+        for batch in saved_batches(repository)
         if (batch.rehearsal or not wishes.rehearse) and name in (None, batch.study)
     ]
 

@@ -1,11 +1,12 @@
 """Finds the sandbox that a run asks for, or says all that stands in the way."""
 
+import hashlib
 import shutil
+import socket
 
 from bench.agents.adapter import Adapter
 from bench.archive.repository import Repository
 from bench.attempt.job import SCRIPT
-from bench.attempt.recovery import owner_of
 from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.sandbox.docker import DockerHost
@@ -13,6 +14,11 @@ from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.image import Recipe, find_image
 from bench.sandbox.interface import Host
 from bench.sandbox.local import PROGRAMS, LocalHost
+
+
+def owner_of(repository: Repository) -> str:
+    """Marks this checkout's sandboxes, on an engine that other checkouts and machines may share."""
+    return hashlib.sha256(f"{socket.gethostname()} {repository.root}".encode()).hexdigest()[:10]
 
 
 def recipe_for(protocol: Protocol, agent: Adapter | None) -> Recipe:

@@ -1,26 +1,21 @@
 """Picks up after a runner that was killed."""
 
-import hashlib
 import shutil
-import socket
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 from bench.archive.bundles import read_bundle
 from bench.archive.repository import Repository
 from bench.attempt.attempt import conclude, settle
+from bench.attempt.batch import saved_batches
 from bench.attempt.faults import INTERRUPTED
+from bench.attempt.hosts import owner_of
 from bench.attempt.journal import Journal, claim, journalled_ids
 from bench.model.attempt import Ending
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
 from bench.sandbox import docker, local
 from bench.sandbox.engine import ENGINE_ERRORS, connect
-
-
-def owner_of(repository: Repository) -> str:
-    """Marks this checkout's sandboxes, on an engine that other checkouts and machines may share."""
-    return hashlib.sha256(f"{socket.gethostname()} {repository.root}".encode()).hexdigest()[:10]
 
 
 def record_abandoned(repository: Repository) -> list[Bundle]:
@@ -30,6 +25,9 @@ def record_abandoned(repository: Repository) -> list[Bundle]:
         with claim(repository, run_id) as is_ours:
             if is_ours and (bundle := _record(repository, run_id)):
                 bundles.append(bundle)
+    for batch in saved_batches(repository):
+        if not batch.remaining(repository):
+            batch.discard(repository)
     return bundles
 
 

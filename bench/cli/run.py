@@ -128,7 +128,7 @@ def _batches(repo: "Repository", options: dict[str, Any]) -> list["Batch"]:
     if options["resume"]:
         unfinished = unfinished_batches(repo, wishes, study)
         if unfinished or not study:
-            if not any(batch.remaining(repo) for batch in unfinished):
+            if not unfinished:
                 tell("No attempt is left to run.")
             return unfinished
     if not study:

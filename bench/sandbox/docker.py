@@ -186,6 +186,13 @@ class DockerSandbox:
         with _engine_call("export the workspace"):
             yield from self._client.get_archive(self._container, WORKSPACE, _CHUNK_BYTES)[0]
 
+    def _is_alive(self) -> bool:
+        """Asks the container, since the engine goes on calling a dying one running for a moment."""
+        with suppress(APIError):
+            probe = self._client.exec_create(self._container, ["echo", "alive"])
+            return bool(self._client.exec_start(probe) == b"alive\n")
+        return False
+
     def _state(self) -> Any:
         return self._client.inspect_container(self._container)["State"]
 
@@ -204,7 +211,7 @@ class DockerSandbox:
                 if time.monotonic() > patience:
                     raise SandboxError("the connection to the container was lost")
                 time.sleep(0.01)
-            if status and not self._state()["Running"]:
+            if status == _KILLED and not self._is_alive():
                 raise SandboxError("the container was stopped from outside")
             if status == _KILLED:
                 # Older engines tell of running out of memory only once the container has stopped.

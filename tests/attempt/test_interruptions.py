@@ -10,7 +10,7 @@ import pytest
 
 from bench.archive.bundles import read_bundle
 from bench.archive.git import git
-from bench.attempt.recovery import owner_of
+from bench.attempt.hosts import owner_of
 from bench.sandbox.docker import OWNER_LABEL
 from bench.sandbox.engine import connect
 from tests.attempt.held_runner import STAGES
