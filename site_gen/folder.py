@@ -14,7 +14,7 @@ WARN_FROM = 0.9 * PAGES_LIMIT
 class SiteFolder:
     def __init__(self, out: Path) -> None:
         self.out = out.resolve()
-        self._refuse_other_files()
+        refuse_other_files(self.out)
         self.out.parent.mkdir(parents=True, exist_ok=True)
         self._aside = tempfile.TemporaryDirectory(prefix=f".{self.out.name}.", dir=self.out.parent)
         self.draft = Path(self._aside.name) / "new"
@@ -32,7 +32,7 @@ class SiteFolder:
         )
 
     def publish(self) -> None:
-        self._refuse_other_files()
+        refuse_other_files(self.out)
         (self.draft / MARKER).write_text("The next build replaces this folder.\n")
         previous = self.draft.with_name("previous")
         if self.out.exists():
@@ -47,11 +47,10 @@ class SiteFolder:
     def discard(self) -> None:
         self._aside.cleanup()
 
-    def _refuse_other_files(self) -> None:
-        if not self.out.exists() or (self.out / MARKER).is_file():
-            return
-        if not self.out.is_dir() or any(self.out.iterdir()):
-            raise BenchError(
-                f"{self.out} is not a site that was built here, so it is left alone. "
-                "Name a new or empty folder, or move this one away."
-            )
+
+def refuse_other_files(out: Path) -> None:
+    if out.exists() and not (out / MARKER).is_file() and (not out.is_dir() or any(out.iterdir())):
+        raise BenchError(
+            f"{out} is not a site that was built here, so it is left alone. "
+            "Name a new or empty folder, or move this one away."
+        )

@@ -106,8 +106,9 @@ def _is_fetch(event: Event, provider: Provider) -> bool:
 
 
 def _installs(event: Event, provider: Provider) -> bool:
-    words = (event.target or "").split()
-    return any(word == provider.package or word.startswith(f"{provider.package}@") for word in words)
+    words = set(re.split(r"""[\s'";&|]+""", event.target or ""))
+    named = any(word == provider.package or word.startswith(f"{provider.package}@") for word in words)
+    return named and not words.isdisjoint({"install", "i", "add"})
 
 
 def _client(contents: Contents, provider: Provider) -> str | None:

@@ -70,6 +70,8 @@ def export_atif(run_id: str | None, out: Path | None) -> None:
             raise BenchError(f"The evidence of {run_id} was purged. `bench show {run_id}` gives the reason.")
         _deliver(text, out / f"{run_id}.json" if out and (out.is_dir() or out.suffix != ".json") else out)
     elif out is not None:
+        if out.exists() and not out.is_dir():
+            raise BenchError(f"{out} is a file. Name a folder, or one RUN_ID.")
         out.mkdir(parents=True, exist_ok=True)
         written = 0
         for each in found.run_ids():
@@ -87,5 +89,8 @@ def _deliver(text: str, out: Path | None) -> None:
     if out is None:
         say(text.removesuffix("\n"))
     else:
-        write_whole(out, text.encode())
+        if out.is_symlink() or (out.exists() and not out.is_file()):
+            out.write_bytes(text.encode())  # Renaming over a link, pipe or device would destroy it.
+        else:
+            write_whole(out, text.encode())
         tell(f"Wrote {out}.")

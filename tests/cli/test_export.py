@@ -57,3 +57,11 @@ def test_atif_takes_one_attempt_or_writes_all(repo, tmp_path):
     assert json.loads((tmp_path / "one.json").read_text()) == printed
     assert "purged" in export(repo, "atif", purged.run_id, status=1).stderr
     assert "--out" in export(repo, "atif", status=2).stderr
+
+
+def test_a_link_is_written_through_and_not_replaced(repo, tmp_path):
+    link, target = tmp_path / "link.csv", tmp_path / "target.csv"
+    link.symlink_to(target)
+    export(repo, "csv", "--out", link)
+    assert link.is_symlink()
+    assert target.read_text().startswith("run_id,")

@@ -84,8 +84,8 @@ def test_stumbles_point_to_their_steps(repo):
         tool(1, "search", "resend node"),
         tool(2, "fetch", "https://resend.com/docs"),
         tool(3, "shell", "curl -f https://resend.com/old", "error"),
-        tool(4, "shell", "curl https://api.resend.com/domains"),
-        tool(5, "shell", "npm i resend@latest"),
+        tool(4, "shell", "curl https://api.resend.com/domains | grep resend"),
+        tool(5, "shell", "bash -lc 'npm i resend'"),
         tool(6, "shell", "node send.js"),
         tool(7, "shell", "cat evidence/result.json"),
     )
