@@ -6,6 +6,11 @@ if (location.protocol === "file:") {
   document.querySelectorAll(".md-search, .md-header [for=__search]").forEach((part) => part.remove());
 }
 
+// The theme wraps a wide table in a box that scrolls, which a keyboard must be able to reach.
+addEventListener("load", () => {
+  document.querySelectorAll(".md-typeset__scrollwrap").forEach((box) => (box.tabIndex = 0));
+});
+
 // Unfolds the step or file that an address points to.
 function unfoldTarget() {
   const fold = document.getElementById(location.hash.slice(1))?.querySelector(":scope > details");
