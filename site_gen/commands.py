@@ -34,7 +34,8 @@ def _sections(context: click.Context) -> Iterator[str]:
     if command.help:
         yield inspect.cleandoc(command.help).replace("\b\n", "") + "\n"
     yield f"```text\n{' '.join([path, *command.collect_usage_pieces(context)])}\n```\n"
-    if options := [record for param in command.params if (record := param.get_help_record(context))]:
+    records = (param.get_help_record(context) for param in command.params if isinstance(param, click.Option))
+    if options := [record for record in records if record]:
         rows = [f"| `{name.replace('|', ', ')}` | {text.replace('|', ', ')} |" for name, text in options]
         yield "\n".join(["| Option | Meaning |", "|---|---|", *rows, ""])
     if isinstance(command, click.Group):
