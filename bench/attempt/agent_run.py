@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bench.agents.adapter import Assignment, Launch
 from bench.archive.prompt import render_prompt
 from bench.attempt.capture import Capture, OutputLimit
+from bench.attempt.empty_repository import empty_repository
 from bench.attempt.faults import TOO_MUCH_OUTPUT, WORKSPACE_TOO_LARGE, breakdown
 from bench.attempt.job import Job, Wiring, task_variables
 from bench.attempt.journal import Journal, Raw
@@ -19,13 +20,10 @@ from bench.gateway.provider_route import ProviderRoute
 from bench.gateway.server import Gateway
 from bench.model.attempt import Ending, Fault
 from bench.model.exchange import Exchange
-from bench.model.text import one_line
 from bench.model.workspace import REQUEST_RECORD
 from bench.sandbox.interface import Command, Host, Sandbox, SandboxError, Stream
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
 from bench.sanitizer.private import Kind, Private, key
-
-_PREPARE_SECONDS = 40
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,11 @@ class AgentRun:
     def run(self, host: Host, raw: Raw) -> Raw:
         """Whatever breaks, what was witnessed until then is returned."""
         try:
-            gateway = self._gateway()
-            with gateway.running() as port, host.open(self._job.run_id, self._job.limits, port) as sandbox:
+            job, gateway = self._job, self._gateway()
+            start = empty_repository(host, job.protocol.spec.commands, job.run_id, job.limits)
+            with gateway.running() as port, host.open(job.run_id, job.limits, port) as sandbox:
                 self._sandbox = sandbox
-                self._prepare(sandbox)
+                sandbox.load([start])
                 if not self._stop.is_set():
                     self._let_agent_work(sandbox, gateway.authority)
                     self._export_workspace(sandbox)
@@ -94,19 +93,6 @@ class AgentRun:
                 exchange = exchange.model_copy(update={"request_record": record.decode(errors="replace")})
         self._journal.add_exchange(exchange)
         return exchange
-
-    def _prepare(self, sandbox: Sandbox) -> None:
-        output = bytearray()
-        script = " && ".join(self._job.protocol.spec.commands.prepare) or "true"
-        command = Command(
-            ["sh", "-c", script],
-            npm_variables(),
-            _PREPARE_SECONDS,
-            lambda _, data: output.extend(data),
-            self._stop,
-        )
-        if sandbox.run(command).exit_code != 0 and not self._stop.is_set():
-            raise SandboxError(f"`{script}` failed: {one_line(output.decode(errors='replace'))}")
 
     def _let_agent_work(self, sandbox: Sandbox, authority: str) -> None:
         job, keys = self._job, self._keys

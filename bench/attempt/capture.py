@@ -1,9 +1,11 @@
 """Writes a command's output to the journal as it comes, out of the agent's reach."""
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 MAX_OUTPUT_BYTES = 1024**3
+_CHUNK_BYTES = 256 * 1024
 _MOST_TIMES = 20_000
 
 
@@ -38,3 +40,10 @@ class Capture:
 
     def close(self) -> None:
         self._file.close()
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    if path.exists():
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk

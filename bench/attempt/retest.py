@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from bench.attempt.capture import Capture, OutputLimit
+from bench.attempt.capture import Capture, OutputLimit, read_chunks
 from bench.attempt.job import Job, task_variables
 from bench.attempt.journal import Journal, Raw, RawTestRun
 from bench.attempt.workspace_archive import entries
@@ -24,15 +24,14 @@ def run_tests(host: Host, job: Job, journal: Journal, raw: Raw, stop: threading.
     made_up_id = new_run_id(provider.name, raw.attempt.started_at.date())
     variables = npm_variables() | task_variables(protocol, provider, made_up_account(provider), made_up_id)
     sources = tuple(entry.path for entry in entries(journal.workspace) if entry.is_source)
-    broken = journal.folder / "broken.tar"
-    broken.write_bytes(pack({f"workspace/{source}": _THROWS for source in sources}, with_folders=False))
+    broken = pack({f"workspace/{source}": _THROWS for source in sources}, with_folders=False)
 
     def run(output: Path, replaced: tuple[str, ...]) -> RawTestRun | None:
         with host.open(job.run_id, job.limits, None) as sandbox, closing(Capture(output)) as capture:
             if journal.workspace.stat().st_size:
-                sandbox.load(journal.workspace)
+                sandbox.load(read_chunks(journal.workspace))
             if replaced:
-                sandbox.load(broken)
+                sandbox.load([broken])
             command = Command(
                 ["sh", "-c", protocol.commands.test],
                 variables | {"CI": "true"},

@@ -103,6 +103,7 @@ def run_jobs(
 
     with _stop_on_signal(stop, report), ThreadPoolExecutor(parallel) as pool:
         report.results = [result for result in pool.map(run, enumerate(jobs, 1)) if result]
+        host.settle()
     return report
 
 

@@ -17,3 +17,8 @@ COPY authorities.pem /tmp/
 RUN if [ -n "$PACKAGE" ]; then NODE_EXTRA_CA_CERTS=/tmp/authorities.pem \
     npm install --global --prefix /usr/local --no-audit --no-fund --cache /tmp/npm "$PACKAGE"; fi \
     && rm -rf /tmp/* /root/.npm
+
+# npm compiles itself into a cache under /tmp. Filled here, that spares each container the work.
+USER 1000:1000
+RUN mkdir /tmp/warm && cd /tmp/warm && echo '{"scripts": {"test": "true"}}' >package.json \
+    && HOME=/tmp/warm npm test --no-update-notifier && rm -rf /tmp/warm

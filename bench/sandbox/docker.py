@@ -3,11 +3,10 @@
 import io
 import tarfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import docker
 from docker.errors import APIError, NotFound
@@ -53,6 +52,8 @@ class DockerHost:
 
     def __init__(self, client: docker.APIClient, image: Image, owner: str) -> None:
         self._client, self._image, self._owner = client, image, owner
+        self._remover = ThreadPoolExecutor(4)
+        self._removals: set[Future[None]] = set()
 
     def describe(self, limits: Limits) -> Environment:
         image, recipe = self._image, self._image.recipe
@@ -94,9 +95,17 @@ class DockerHost:
                 carrier = relay.Relay(keeper_process, gateway_port) if gateway_port else None
                 yield DockerSandbox(self._client, container, carrier)
         finally:
-            # If the engine is gone, the next run or `bench clean` finds the container by its label.
-            with suppress(*ENGINE_ERRORS):
-                self._client.remove_container(container, force=True, v=True)
+            removal = self._remover.submit(self._remove, container)
+            self._removals.add(removal)
+            removal.add_done_callback(self._removals.discard)
+
+    def settle(self) -> None:
+        wait(self._removals.copy())
+
+    def _remove(self, container: str) -> None:
+        # If the engine is gone, the next run or `bench clean` finds the container by its label.
+        with suppress(*ENGINE_ERRORS):
+            self._client.remove_container(container, force=True, v=True)
 
     def host_paths(self, run_id: str) -> dict[str, str]:
         return {}
@@ -128,9 +137,9 @@ class DockerSandbox:
         with _engine_call("copy files in"):
             self._client.put_archive(self._container, HOME, pack(files))
 
-    def load(self, archive: Path) -> None:
-        with archive.open("rb") as file, _engine_call("copy the workspace in"):
-            self._client.put_archive(self._container, "/", file)
+    def load(self, archive: Iterable[bytes]) -> None:
+        with _engine_call("copy the workspace in"):
+            self._client.put_archive(self._container, "/", cast(bytes, iter(archive)))
 
     def run(self, command: Command) -> Ending:
         with _engine_call("start a command"):
@@ -189,8 +198,8 @@ class DockerSandbox:
     def _is_alive(self) -> bool:
         """Asks the container, since the engine goes on calling a dying one running for a moment."""
         with suppress(APIError):
-            probe = self._client.exec_create(self._container, ["echo", "alive"])
-            return bool(self._client.exec_start(probe) == b"alive\n")
+            probe = self._client.exec_create(self._container, ["echo", "alive"])["Id"]
+            return self._client.exec_start(probe) == b"alive\n"
         return False
 
     def _state(self) -> Any:

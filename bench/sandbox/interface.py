@@ -1,10 +1,9 @@
 """What an attempt needs from a sandbox."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, Protocol
 
 from bench.model.attempt import Ending, Environment
@@ -37,7 +36,7 @@ class Sandbox(Protocol):
     def put(self, files: Mapping[str, str]) -> None:
         """Writes files under the home."""
 
-    def load(self, archive: Path) -> None:
+    def load(self, archive: Iterable[bytes]) -> None:
         """Unpacks a tar of `workspace/`, as `export` makes it."""
 
     def run(self, command: Command) -> Ending:
@@ -60,6 +59,9 @@ class Host(Protocol):
 
     def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> AbstractContextManager[Sandbox]:
         """A fresh sandbox, destroyed on leaving. Without a gateway it has loopback only."""
+
+    def settle(self) -> None:
+        """Waits until every sandbox that was left is gone."""
 
     def host_paths(self, run_id: str) -> dict[str, str]:
         """Paths of the operator's machine that may show inside, each with what to publish instead."""

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -52,6 +52,9 @@ class LocalHost:
         finally:
             _remove(folder)
 
+    def settle(self) -> None:
+        pass
+
     def host_paths(self, run_id: str) -> dict[str, str]:
         folder = self._folder(run_id)
         return {
@@ -94,15 +97,14 @@ class LocalSandbox:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(content)
 
-    def load(self, archive: Path) -> None:
-        done = subprocess.run(
-            ["tar", "-xf", archive, "-C", self._folder],
-            capture_output=True,
-            start_new_session=True,
-            text=True,
-        )
+    def load(self, archive: Iterable[bytes]) -> None:
+        with tempfile.TemporaryFile(dir=self._folder) as file:
+            file.writelines(archive)
+            file.seek(0)
+            arguments = ["tar", "-xf", "-", "-C", str(self._folder)]
+            done = subprocess.run(arguments, stdin=file, capture_output=True, start_new_session=True)
         if done.returncode:
-            raise SandboxError(f"the workspace could not be unpacked: {done.stderr}")
+            raise SandboxError(f"the workspace could not be unpacked: {done.stderr.decode(errors='replace')}")
 
     def run(self, command: Command) -> Ending:
         with (

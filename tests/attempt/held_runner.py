@@ -11,7 +11,7 @@ from bench.cli import main
 from bench.rehearsal.providers import Simulator
 
 STAGES = {
-    "before the send": (AgentRun, "_prepare"),
+    "before the send": (AgentRun, "_launch"),
     "during the send": (Simulator, "answer"),
     "after the send": (AgentRun, "_export_workspace"),
     "after the tests": (attempt, "run_tests"),

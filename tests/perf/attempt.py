@@ -3,20 +3,24 @@
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from bench.attempt.hosts import recipe_for
+from bench.attempt.runner import run_jobs
 from bench.model.errors import BenchError
+from bench.rehearsal.controls import control
+from bench.rehearsal.stage import Rehearsal
 from bench.sandbox.archives import pack
 from bench.sandbox.engine import connect
 from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import HOME, WORKSPACE
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
-from tests.rehearsing import rehearse
+from tests.rehearsing import host_for, job_for, rehearse
 from tests.support import new_repository
 
-ROUNDS = 9
+ROUNDS, ATTEMPTS = 3, 5
 TARGET_ATTEMPT, TARGET_INSTALL = 8, 1.3
 INSTALL = "npm install resend@6.45.0 mailgun.js@14.0.1 nylas@8.4.0"
 
@@ -31,7 +35,7 @@ def in_bare_container(client, image, command, network="none"):
             client.put_archive(container, HOME, pack(trust_files("")))
         variables = npm_variables() | trust_variables(HOME)
         execution = client.exec_create(
-            container, ["sh", "-c", command], environment=variables, workdir=WORKSPACE
+            container, ["sh", "-c", command], environment=variables | {"HOME": HOME}, workdir=WORKSPACE
         )
         seconds, _ = timed(lambda: client.exec_start(execution))
         assert client.exec_inspect(execution)["ExitCode"] == 0
@@ -50,13 +54,15 @@ def main(repo):
     client = connect()
     image = ensure_image(client, recipe_for(repo.catalog.protocol().spec, None), print)
     bare, whole, coding, direct, witnessed = [], [], [], [], []
+    host, rehearsal = host_for(repo, "docker"), Rehearsal(script=control("bare-fetch").script)
     rehearse(repo, sandbox="docker")
     for _ in range(ROUNDS):
-        bare.append(timed(lambda: in_bare_container(client, image, "true"))[0])
-        seconds, bundle = timed(lambda: rehearse(repo, sandbox="docker"))
-        assert bundle.contents.verdict.outcome == "passed"
-        whole.append(seconds)
-        coding.append(bundle.attempt.coding_seconds)
+        bare += [timed(lambda: in_bare_container(client, image, "true"))[0] for _ in range(ATTEMPTS)]
+        jobs = [job_for(repo, rehearsal) for _ in range(ATTEMPTS)]
+        seconds, report = timed(partial(run_jobs, repo, host, jobs, lambda _: None))
+        assert [brief.verdict.outcome for brief in report.results] == ["passed"] * ATTEMPTS
+        whole.append(seconds / ATTEMPTS)
+        coding += [brief.attempt.coding_seconds for brief in report.results]
     ratio = median(whole) / median(bare)
     print(f"Bare container: {median(bare):.2f} s")
     print(f"Attempt: {median(whole):.2f} s, of which {median(coding):.2f} s on the coding timer")

@@ -29,9 +29,8 @@ def main():
         1e6 if sys.platform == "darwin" else 1e3
     )
     print(f"Outcome: {attempt['outcome']}, in {seconds:.1f} s")
-    print(
-        f"Memory: {memory:.0f} MB (target {TARGET_MEMORY_MB}). Bundle: {size:.1f} MB (target {TARGET_BUNDLE_MB})."
-    )
+    print(f"Memory: {memory:.0f} MB (target {TARGET_MEMORY_MB})")
+    print(f"Bundle: {size:.1f} MB (target {TARGET_BUNDLE_MB})")
     return attempt["outcome"] != "passed" or memory > TARGET_MEMORY_MB or size > TARGET_BUNDLE_MB
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bench.attempt.workspace_archive import CHUNK_BYTES
+from bench.attempt.capture import read_chunks
 from bench.model.attempt import Omission
 from bench.model.reading import parse_json
 from bench.model.text import clip
@@ -90,13 +90,6 @@ class Ends:
         # With a NUL in it, git would take the file for a binary.
         text = (self._start + gap + self._end).decode(errors="replace").replace("\0", "\ufffd")
         return editor.fit(text, place, 3 * self._half)
-
-
-def read_chunks(path: Path) -> Iterator[bytes]:
-    if path.exists():
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
-                yield chunk
 
 
 def stored_size(text: str) -> int:

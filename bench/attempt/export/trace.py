@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bench.agents.adapter import MAX_LINE_BYTES, Adapter, Line
 from bench.agents.script import read_output
-from bench.attempt.export.editor import Editor, Ends, read_chunks
+from bench.attempt.capture import read_chunks
+from bench.attempt.export.editor import Editor, Ends
 from bench.model.trace import Trace, TraceSummary
 
 STDOUT_BYTES = 500_000
