@@ -67,7 +67,7 @@ def main(repo):
     print(f"Bare container: {median(bare):.2f} s")
     print(f"Attempt: {median(whole):.2f} s, of which {median(coding):.2f} s on the coding timer")
     print(f"Ratio: {ratio:.1f} (target {TARGET_ATTEMPT})")
-    for _ in range(5):
+    for _ in range(11):
         direct.append(in_bare_container(client, image, INSTALL, "host"))
         bundle = rehearse(repo, INSTALL, sandbox="docker")
         assert bundle.attempt.ending.exit_code == 0
