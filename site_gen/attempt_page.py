@@ -168,7 +168,7 @@ def _repeat_command(attempt: Attempt) -> str:
     command += ["--agent", agent.name]
     if agent.model:
         command += ["--model", agent.model]
-    if agent.name == "script" and agent.script:
+    if agent.is_script and agent.script:
         command += ["--script", agent.script]
     if attempt.rehearsal:
         command += ["--rehearse", "--sandbox", attempt.environment.sandbox]

@@ -79,7 +79,7 @@ def evidence_caveats(contents: Contents, site: SiteSettings) -> Iterator[Caveat]
         yield UNPINNED
     if attempt.environment.base_image_overridden:
         yield STAND_IN
-    if not attempt.agent.enforces_turns and attempt.agent.name != "script":
+    if not attempt.agent.enforces_turns and not attempt.agent.is_script:
         yield NO_TURN_LIMIT
 
 

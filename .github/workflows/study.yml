@@ -20,8 +20,8 @@ on:
         options: ["1", "2", "3", "4", "6", "8"]
         default: "3"
       max-cost:
-        description: US dollars for the study. Each shard sees what was spent before this run, and its own.
-        required: true
+        description: US dollars for the study. Each shard sees what was spent before this run, and its own. Clear it for an agent that reports no cost.
+        required: false
         type: string
         default: "10"
 
@@ -92,7 +92,7 @@ jobs:
         run: |
           (umask 077 && printf '%s\n' "$BENCH_ENV" > .env)
           unset BENCH_ENV
-          exec bench run --study "$STUDY" ${SMOKE:+--smoke} --shard "$SHARD" --max-cost "$MAX_COST" --yes
+          exec bench run --study "$STUDY" ${SMOKE:+--smoke} --shard "$SHARD" ${MAX_COST:+--max-cost "$MAX_COST"} --yes
       - name: Set the new bundles aside, whatever their outcomes
         if: always()
         run: |

@@ -23,7 +23,7 @@ def trajectory(contents: Contents) -> Json:
     start = attempt.started_at
     steps = [
         {"source": "user", "message": contents.prompt, "timestamp": start.isoformat()},
-        *(_step(event, start, is_script=attempt.agent.name == "script") for event in trace.events),
+        *(_step(event, start, is_script=attempt.agent.is_script) for event in trace.events),
     ]
     notes = [REHEARSAL_NOTE] if attempt.rehearsal else []
     if trace.events_dropped or trace.characters_cut:

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
 from ahocorasick_rs import BytesAhoCorasick
 
+from bench.agents import adapter, adapter_names
+from bench.archive.repository import Repository
 from bench.model.account import SHAPE_PLACEHOLDER
+from bench.model.errors import BenchError
 
 # A little wider than the alphabets of made-up keys, since a shape is only a hint.
 _CLASSES = {"hex": "[0-9a-f]", "alnum": "[A-Za-z0-9]", "base58": "[A-Za-z0-9]", "base64url": r"[\w-]"}
@@ -24,6 +28,16 @@ class _Shape:
     offset: int
     pattern: re.Pattern[bytes]
     """Its groups are the random parts. It matches a bounded length, which keeps the search linear."""
+
+
+def known_shapes(repository: Repository) -> frozenset[str]:
+    """Of every provider revision and every agent's model service."""
+    shapes = {credential.shape for name in adapter_names() for credential in adapter(name).credentials}
+    for name in repository.catalog.provider_names():
+        for revision in repository.catalog.revisions(name):
+            with suppress(BenchError):  # The check of versions reports a broken provider file.
+                shapes.add(repository.catalog.provider(name, revision).spec.credential.shape)
+    return frozenset(shapes)
 
 
 def key_like_spans(text: str, shapes: Iterable[str]) -> list[tuple[int, int]]:

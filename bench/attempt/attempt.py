@@ -14,13 +14,13 @@ from bench.archive.repository import Repository
 from bench.attempt import faults
 from bench.attempt.agent_run import AgentRun, Keys
 from bench.attempt.export import export
-from bench.attempt.job import SCRIPT, Job, Live, Wiring, upstreams
+from bench.attempt.job import Job, Live, Wiring, upstreams
 from bench.attempt.journal import Journal, Raw, claim
 from bench.attempt.retest import run_tests
 from bench.attempt.workspace_archive import TooManyFiles
 from bench.gateway.keys import KeySwap
 from bench.model.account import address_hash, configured_host, make_up
-from bench.model.attempt import AgentInfo, Attempt, Task
+from bench.model.attempt import SCRIPT, AgentInfo, Attempt, Task
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
 from bench.model.provider import Credential

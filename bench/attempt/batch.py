@@ -14,8 +14,7 @@ from bench.archive.catalog import unknown
 from bench.archive.repository import Repository, write_whole
 from bench.archive.studies import read_study
 from bench.attempt.hosts import docker_host
-from bench.attempt.job import SCRIPT
-from bench.model.attempt import StudyLink, new_run_id
+from bench.model.attempt import SCRIPT, StudyLink, new_run_id
 from bench.model.base import Record, RunId, Stored
 from bench.model.errors import BenchError
 from bench.model.protocol import ProtocolRef

@@ -6,7 +6,7 @@ import socket
 
 from bench.agents.adapter import Adapter
 from bench.archive.repository import Repository
-from bench.attempt.job import SCRIPT
+from bench.model.attempt import SCRIPT
 from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.sandbox.docker import DockerHost

@@ -12,8 +12,6 @@ from bench.model.provider import Provider
 from bench.rehearsal.stage import Rehearsal, Script
 from bench.sandbox.packages import registry
 
-SCRIPT = "script"
-
 
 @dataclass(frozen=True)
 class Live:

@@ -59,7 +59,7 @@ class Budget:
         if self.limit is not None and self.spent >= self.limit:
             return f"${self.spent:.2f} is spent, and --max-cost is ${self.limit:.2f}."
         if self.limit is not None and self._is_blind:
-            return "The agent reported no cost, so --max-cost cannot be kept."
+            return "The agent reported no cost, so --max-cost cannot be kept. Leave it out."
         return None
 
 

@@ -7,10 +7,11 @@ from bench.archive.bundles import read_manifest
 from bench.archive.notes import add_note
 from bench.archive.repository import Repository
 from bench.archive.studies import StudyEntry
-from bench.attempt.job import SCRIPT, Job
+from bench.attempt.job import Job
 from bench.attempt.runner import Progress, run_jobs
 from bench.demo.scratch import Venue
 from bench.model.account import made_up_account
+from bench.model.attempt import SCRIPT
 from bench.model.review import Review
 from bench.rehearsal.integrations import honest_steps
 from bench.rehearsal.stage import Rehearsal

@@ -23,7 +23,7 @@ def agent_finished(case: Case) -> Ruling:
     words = f": {one_line(usage.stop_detail)}" if usage.stop_detail else "."
     if ending.exit_code != 0:
         return fails(f"The agent ended with exit status {ending.exit_code}{words}", "trace")
-    if usage.stop or (attempt.agent.name != "script" and not usage.completed):
+    if usage.stop or (not attempt.agent.is_script and not usage.completed):
         return fails(f"The agent's CLI ended without reporting success{words}", "trace")
     return holds("The agent ended by itself, within its limits.", "trace")
 

@@ -12,6 +12,9 @@ from bench.model.provider import ProviderRef
 from bench.model.trace import TraceSummary
 from bench.model.verdict import Party
 
+SCRIPT = "script"
+"""The name of the agent that is a shell script, and no CLI."""
+
 
 def new_run_id(provider: str, day: date) -> str:
     return f"{provider}-{day.isoformat()}-{secrets.token_hex(4)}"
@@ -35,6 +38,10 @@ class AgentInfo(Record):
     enforces_turns: bool
     script: str | None = None
     """The name of a script agent, or of the scripted model's behaviour."""
+
+    @property
+    def is_script(self) -> bool:
+        return self.name == SCRIPT
 
 
 class Environment(Record):

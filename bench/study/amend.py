@@ -37,9 +37,15 @@ def role_for(repository: Repository, attempt: Standing) -> Literal["sign-off", "
 
 
 def review(repository: Repository, attempt: Standing, *, accepted: bool, by: str, reason: str) -> Path:
+    role = role_for(repository, attempt)
+    if accepted and role == "maintainer" and attempt.review and attempt.review.decision == "rejected":
+        raise BenchError(
+            f"{attempt.run_id} was rejected, which is final, as nothing improves a rate after the fact. "
+            "To measure again, plan a new study."
+        )
     note = Review(
         **_sign(repository, attempt.run_id, by, reason),
-        role=role_for(repository, attempt),
+        role=role,
         decision="accepted" if accepted else "rejected",
     )
     return add_note(repository, note)

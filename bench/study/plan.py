@@ -9,14 +9,12 @@ from bench.agents import adapter
 from bench.archive.catalog import ProtocolEntry, ProviderEntry, frozen_hash
 from bench.archive.repository import Repository
 from bench.archive.studies import StudyEntry, add_study, read_studies
-from bench.model.attempt import new_run_id
+from bench.model.attempt import SCRIPT, new_run_id
 from bench.model.base import Name
 from bench.model.errors import BenchError
 from bench.model.reading import to_record
 from bench.model.study import MAX_REPETITIONS, PlannedAttempt, Study
 from bench.study.typed import author, publishable
-
-SCRIPT = "script"
 
 
 def plan_study(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bench.archive.repository import Repository
 from bench.archive.studies import StudyEntry
-from bench.model.attempt import StudyLink
+from bench.model.attempt import SCRIPT, StudyLink
 from bench.model.errors import BenchError
 from bench.model.study import replacement_id
 from bench.study.standing import Slot, StudyStanding, read_study_standing
@@ -62,7 +62,7 @@ def schedule(study: StudyStanding, *, smoke: bool, shard: tuple[int, int] | None
 
 
 def run_command(entry: StudyEntry, *, smoke: bool) -> str:
-    local = entry.spec.agent == "script"  # It needs no container, so the command works without Docker.
+    local = entry.spec.agent == SCRIPT  # It needs no container, so the command works without Docker.
     return f"bench run --study {entry.name}" + " --smoke" * smoke + " --sandbox local" * local
 
 

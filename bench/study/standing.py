@@ -60,8 +60,9 @@ class Standing:
 
     @property
     def review(self) -> Review | None:
-        """The latest decision stands."""
-        return next(reversed(self.reviews), None)
+        """The latest decision stands, but a maintainer's rejection is final: no rate improves afterwards."""
+        final = [each for each in self.reviews if (each.role, each.decision) == ("maintainer", "rejected")]
+        return next(reversed(final or self.reviews), None)
 
     @property
     def withdrawal(self) -> Withdrawal | None:

@@ -1,11 +1,10 @@
 """Words that a person types into a record that will be public and permanent."""
 
 from bench.archive.git import git
-from bench.archive.key_shapes import key_like_spans
+from bench.archive.key_shapes import key_like_spans, known_shapes
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.model.text import visible
-from bench.study.verify.keys import known_shapes
 
 MAX_CHARACTERS = 2000
 

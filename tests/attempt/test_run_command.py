@@ -64,3 +64,17 @@ def test_a_rehearsal_does_without_docker_and_says_so(repo, tmp_path):
 def test_mistakes_name_the_next_step_and_start_nothing(repo, arguments, status, words):
     assert words in invoke(repo, "run", *arguments.split(), status=status).stderr
     assert repo.run_ids() == []
+
+
+@pytest.mark.docker
+def test_a_study_pauses_at_a_bad_model_key_and_at_its_cost_with_the_rest_unspent(repo, tmp_path):
+    invoke(repo, "plan", "trial", "resend", "--rehearse", "--protocol", "1.0.0", "--repeat", "3")
+    (tmp_path / "idle.sh").write_text("true")
+    run = ["run", "--study", "trial", "--script", tmp_path / "idle.sh"]
+    report = invoke_json(repo, *run, "--model-state", "no-credit")
+    assert [attempt["cause"] for attempt in report["attempts"]] == ["model-credit-spent"]
+    report = invoke_json(repo, *run, "--max-cost", "0.001")
+    assert ([attempt["outcome"] for attempt in report["attempts"]], len(repo.run_ids())) == (["failed"], 2)
+    assert "--max-cost" in report["paused"]
+    assert invoke_json(repo, *run, "--max-cost", "0.001")["attempts"] == []
+    invoke(repo, "verify")

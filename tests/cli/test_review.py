@@ -129,3 +129,11 @@ def test_a_purge_that_was_cut_off_is_a_fault_until_it_is_finished(repo):
     assert says(faults(repo), "stdout.txt", "--purge")
     cli(repo, *purge)
     cli(repo, "verify")
+
+
+def test_a_rejected_pass_never_counts_as_passed_again(repo):
+    bundle = synthetic.add_attempt(repo)
+    cli(repo, "review", bundle.run_id, "--reject", "--reason", "The trace and the diff disagree.")
+    assert "final" in cli(repo, "review", bundle.run_id, "--accept", "--reason", "Fine.", status=1).stderr
+    synthetic.add_review(repo, bundle, minutes=60 * 24 * 365 * 100)
+    assert not read_standing(repo, bundle.run_id).passed

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.agents import adapter
 from bench.archive.bundles import bundle_files
-from bench.archive.key_shapes import key_like_spans
+from bench.archive.key_shapes import key_like_spans, known_shapes
 from bench.archive.prompt import render_prompt
 from bench.archive.repository import Repository
 from bench.attempt.export.editor import Editor
@@ -14,7 +14,6 @@ from bench.attempt.export.exchanges import export_log
 from bench.attempt.export.trace import export_trace
 from bench.attempt.export.workspace import export_workspace
 from bench.attempt.faults import WORKSPACE_TOO_LARGE, breakdown
-from bench.attempt.job import SCRIPT
 from bench.attempt.journal import Journal, Raw, RawTestRun
 from bench.attempt.workspace_archive import TooManyFiles
 from bench.judge import judge
@@ -28,7 +27,6 @@ from bench.model.workspace import TestRun, Workspace
 from bench.sanitizer.last_scan import last_scan
 from bench.sanitizer.private import Private, account_values
 from bench.sanitizer.replace import Sanitizer
-from bench.study.verify.keys import known_shapes
 
 _LOG_BYTES = 60_000
 _MOST_REPLACED = 100
@@ -81,7 +79,7 @@ class _Exporter:
 
     def whole(self) -> Contents:
         raw, journal, editor = self._raw, self._journal, self._editor
-        agent = None if raw.attempt.agent.name == SCRIPT else adapter(raw.attempt.agent.name)
+        agent = None if raw.attempt.agent.is_script else adapter(raw.attempt.agent.name)
         log = export_log(self._log, self._task, raw.attempt.run_id, editor)
         usage, trace, stdout = export_trace(journal.stdout, raw.line_times, agent, editor)
         stderr = editor.log(journal.stderr, "stderr", _LOG_BYTES)

@@ -78,7 +78,7 @@ def _sign_of_rehearsal(evidence: Evidence) -> str | None:
         headers = exchange.reply.headers if exchange.reply else {}
         if exchange.upstream == "simulator" or "x-bench-simulator" in map(str.lower, headers):
             return f"its gateway log names a simulator in exchange {exchange.number}"
-    if evidence.attempt.agent.name == "script" or evidence.attempt.agent.script is not None:
+    if evidence.attempt.agent.is_script or evidence.attempt.agent.script is not None:
         return "its agent was scripted"
     if evidence.attempt.environment.sandbox == "local":
         return "it ran in the local sandbox"

@@ -39,7 +39,7 @@ class Copies:
         if attempt.coding_seconds is not None:
             yield "start and end", f"{attempt.started_at.timestamp()} {attempt.ended_at.timestamp()}"
         # A script prints the same each time; a CLI's stream has its own identifiers.
-        if attempt.agent.name != "script" and attempt.usage.tool_calls:
+        if not attempt.agent.is_script and attempt.usage.tool_calls:
             yield "trace", bundle.contents.stdout
         answered = [(send, send.reply) for send in evidence.gateway.sends if send.reply]
         if answered and (tests := evidence.workspace.tests):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.archive.bundles import MANIFEST, read_bundle, read_manifest
+from bench.archive.key_shapes import known_shapes
 from bench.archive.notes import read_note
 from bench.archive.repository import Repository
 from bench.archive.setups import FACTS, read_facts, read_report
@@ -26,7 +27,7 @@ from bench.study.standing import (
 from bench.study.verify.attempt import check_attempt, check_notes
 from bench.study.verify.copies import Copies
 from bench.study.verify.fault import Fault, Faults
-from bench.study.verify.keys import check_keys, known_shapes
+from bench.study.verify.keys import check_keys
 from bench.study.verify.membership import Claim, check_membership, check_plan
 from bench.study.verify.submission import check_published, check_submission
 from bench.study.verify.tree import Tree, rules_are_plain, survey

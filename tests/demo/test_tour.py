@@ -1,0 +1,23 @@
+from functools import partial
+
+from bench.archive.git import git
+from bench.demo import tour
+from tests.rehearsing import invoke, invoke_json
+
+
+def test_the_demo_shows_each_outcome_with_its_page_and_leaves_the_tree_clean(repo, tmp_path, monkeypatch):
+    # Each SDK has its own test, and these two meet every kind of staged mishap.
+    monkeypatch.setattr(tour, "plan_study", partial(tour.plan_study, providers=["mailgun", "sendgrid"]))
+    attempts = invoke_json(repo, "demo", env={"DOCKER_HOST": f"unix://{tmp_path}/none"})["attempts"]
+    assert {attempt["outcome"] for attempt in attempts} == {"passed", "failed", "blocked", "harness-error"}
+    for attempt in attempts:
+        page = (repo.root / "build" / "demo" / "attempts" / attempt["run_id"] / "index.html").read_text()
+        assert "Simulated" in page
+    assert git(repo.root, "status", "--porcelain") == ""
+
+
+def test_a_folder_that_is_not_the_demos_is_left_alone(repo):
+    (repo.root / "out-records").mkdir()
+    (repo.root / "out-records" / "mine").touch()
+    assert "left alone" in invoke(repo, "demo", "--out", repo.root / "out", status=1).stderr
+    assert (repo.root / "out-records" / "mine").exists()
