@@ -26,7 +26,7 @@ def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, reci
     }
     try:
         return _compile(protocol.prompt).render(slots)
-    except TemplateError as error:
+    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise BenchError(
             f"{protocol.path.with_name('prompt.md')} cannot be filled in: {error}. "
             f"Its slots are {', '.join(slots)}."

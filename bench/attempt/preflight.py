@@ -3,10 +3,11 @@
 import shutil
 from collections.abc import Iterator
 
-from bench.archive.catalog import ProtocolEntry, ProviderEntry, frozen_hash
+from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.git import commit_obstacle
 from bench.archive.prompt import render_prompt
 from bench.archive.repository import Repository
+from bench.archive.versions import state
 from bench.attempt.batch import Batch
 from bench.attempt.hosts import docker_host, local_host
 from bench.attempt.job import Job, Live
@@ -84,10 +85,9 @@ def _mode(
 
 
 def _changed(entry: ProtocolEntry | ProviderEntry, planned: str, batch: Batch) -> Iterator[str]:
-    frozen = frozen_hash(entry)
-    if frozen not in (None, entry.sha256):
+    if state(entry) == "changed":
         yield f"{entry.path} changed after it was frozen. Restore it, and make a new version for the change."
     elif entry.sha256 != planned:
         yield f"{entry.path} changed after these attempts were planned. Restore it, or plan again."
-    elif frozen is None and not batch.rehearsal:
+    elif state(entry) == "draft" and not batch.rehearsal:
         yield f"{entry.path} is a draft, which only rehearsals may use. Run `bench protocol freeze`."

@@ -15,7 +15,7 @@ CHUNK_BYTES = 256 * 1024
 
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _TEST = re.compile(
-    r"(^|/)(tests?|spec|__tests__|__mocks__)/|(^|/)(test(-[^/]*)?|[^/]*([._-]test|\.spec))\.\w+$"
+    r"(^|/)(tests?|spec|__tests__|__mocks__)/|(^|/)(tests|test(-[^/]*)?|[^/]*([._-]tests?|\.spec))\.\w+$"
 )
 _CONFIGURATION = re.compile(r"(^|/)([^/]*\.config|\.[^/]*rc|\.pnp[^/]*)\.\w+$|\.d\.[cm]?ts$")
 _NOT_THE_AGENTS = re.compile(r"(^|/)(node_modules|\.git|\.yarn)(/|$)")

@@ -19,7 +19,8 @@ from bench.model.provider import Credential
 from bench.model.text import one_line
 from bench.wire.request import HttpRequest
 
-REPLY_SECONDS = 45
+# Nylas waits up to 90 seconds for a mailbox.
+REPLY_SECONDS = 100
 MAX_REPLY_BYTES = 2 * 1024 * 1024
 TRANSPORT_ERRORS = (aiohttp.ClientError, OSError, ValueError)
 
@@ -34,14 +35,6 @@ _PER_CONNECTION = {
     "trailer",
     "transfer-encoding",
     "upgrade",
-}
-# We read what comes back, so we choose its encoding; and a method override would be another route.
-_NOT_FORWARDED = {
-    *_PER_CONNECTION,
-    "accept-encoding",
-    "x-http-method",
-    "x-http-method-override",
-    "x-method-override",
 }
 _NOT_RETURNED = {*_PER_CONNECTION, "content-encoding", "alt-svc"}
 
@@ -97,7 +90,7 @@ async def send(
     session: aiohttp.ClientSession, request: HttpRequest, timeout: aiohttp.ClientTimeout
 ) -> aiohttp.ClientResponse:
     path, _, query = request.path.partition("?")
-    headers = {name: value for name, value in request.headers.items() if name not in _NOT_FORWARDED}
+    headers = {name: value for name, value in request.headers.items() if name not in _PER_CONNECTION}
     return await session.request(
         request.method,
         URL.build(scheme="https", host=request.host, path=path, query_string=query, encoded=True),

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from dataclasses import dataclass, field
 
 from bench.model.provider import Credential, KeyPlacement
+from bench.wire.http import key_in
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,7 @@ class KeySwap:
 
     def carrier(self, headers: Mapping[str, str], key: str) -> KeyPlacement | None:
         """The authentication header that holds exactly this key."""
-        for placement in self.credential.placements:
-            if _same_header(
-                headers.get(placement.header.lower(), ""), header_value(placement, key), placement
-            ):
-                return placement
-        return None
+        return next((each for each in self.credential.placements if key_in(each, headers) == key), None)
 
     def swap_in(self, headers: Mapping[str, str]) -> dict[str, str] | None:
         """The headers with the real key where the stand-in is rightly placed; None if it is not."""
@@ -63,12 +59,6 @@ def header_value(placement: KeyPlacement, key: str) -> str:
 
 
 def _basic(placement: KeyPlacement, key: str) -> str:
-    return base64.b64encode(f"{placement.user or ''}:{key}".encode()).decode()
-
-
-def _same_header(sent: str, expected: str, placement: KeyPlacement) -> bool:
-    if placement.scheme == "plain":
-        return sent.strip() == expected
-    scheme, token = expected.split(" ", 1)
-    words = sent.split()
-    return len(words) == 2 and words[0].lower() == scheme.lower() and words[1] == token
+    return base64.b64encode(
+        (f"{key}:" if placement.user is None else f"{placement.user}:{key}").encode()
+    ).decode()

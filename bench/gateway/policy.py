@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from bench.model.exchange import Exchange, Refusal, ReplyReading, RequestReading
+from bench.model.exchange import Exchange, Refusal, Reply, RequestReading
 from bench.model.protocol import Rules
+from bench.model.provider import Provider
+from bench.wire.reply import read_reply
 
 
 @dataclass
@@ -31,9 +33,11 @@ class Policy:
         self._spent = True
         return None
 
-    def settle(self, send: Exchange, answer: ReplyReading) -> None:
+    def settle(self, provider: Provider, send: Exchange, reply: Reply) -> None:
         """Frees the forward if the protocol allows that and the answered send surely delivered nothing."""
-        status = send.reply.status if send.reply else 0
-        rejected = answer.outcome != "accepted" and 400 <= status < 500 and status != 408
-        if self.rules.sends == "until-accepted" and (rejected or send.is_test_mode(answer)):
+        answer = read_reply(provider, reply, send.reading.route)
+        rejected = answer.outcome != "accepted" and 400 <= reply.status < 500 and reply.status != 408
+        confirms_tests = any(rule.test_mode for rule in provider.replies)
+        only_a_test = answer.test_mode if confirms_tests else send.is_test_mode(answer)
+        if self.rules.sends == "until-accepted" and (rejected or only_a_test):
             self._spent = False

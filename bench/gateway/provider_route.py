@@ -16,7 +16,6 @@ from bench.model.attempt import Fault
 from bench.model.exchange import Exchange
 from bench.model.provider import Provider
 from bench.model.text import one_line
-from bench.wire.reply import read_reply
 from bench.wire.request import HttpRequest, read_request, request_text
 
 Witness = Callable[[Exchange], Exchange]
@@ -25,6 +24,8 @@ Witness = Callable[[Exchange], Exchange]
 It may block, and it returns the exchange with whatever it adds. If it raises, nothing is forwarded.
 """
 
+# Not 502, which an SDK would retry, so that an outage would then count as the agent's second send.
+_NO_ANSWER = 424
 _LOGGED_HEADERS = ("user-agent", "content-type", "content-encoding", "idempotency-key")
 
 
@@ -84,13 +85,15 @@ class ProviderRoute:
         except forwarding.TRANSPORT_ERRORS as error:
             words = forwarding.describe(error, self.swap)
             await self._record(exchange.model_copy(update={"transport_error": words}))
-            return forwarding.refusal(502, f"The provider gave no complete reply: {words}.")
+            return forwarding.refusal(_NO_ANSWER, f"The provider gave no complete reply: {words}.")
         exchange = exchange.model_copy(update={"reply": reply})
         await self._record(exchange)
         if 300 <= reply.status < 400:
-            return forwarding.refusal(502, "The provider answered with a redirect, which is not followed.")
+            return forwarding.refusal(
+                _NO_ANSWER, "The provider answered with a redirect, which is not followed."
+            )
         if exchange.is_send:
-            self.policy.settle(exchange, read_reply(self.provider, reply, exchange.reading.route))
+            self.policy.settle(self.provider, exchange, reply)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body.encode())
 
     async def _record(self, exchange: Exchange) -> bool:

@@ -70,10 +70,17 @@ def accepted(case: Case) -> Ruling:
     if forwarded:
         return _refused(case, *case.answers[-1])
     if not case.keyed_sends:
+        # What the agent went on to set up may have mended what an earlier read showed.
+        setups = [each for each in case.gateway.exchanges if each.reading.kind == "setup"]
+        last_setup = max(
+            (each.number for each in setups if each.reply and each.reply.status < 300), default=0
+        )
         blocks = [
             _refused(case, exchange, answer)
             for exchange, answer in case.obstacles
-            if answer.outcome == "blocked" and exchange.reading.kind == "read"
+            if answer.outcome == "blocked"
+            and exchange.reading.kind == "read"
+            and exchange.number > last_setup
         ]
         if block := next((ruling for ruling in blocks if ruling.blocked), None):
             return block

@@ -10,6 +10,8 @@ from bench.model.verdict import Party, Section
 
 Found = tuple[Fault, Section | Exchange]
 
+# An agent can bring these about with a call of its own, so they count only if its CLI stopped on one.
+_BAD_REQUESTS = (400, 404, 413, 422)
 _MODEL_CAUSES = {
     401: "model-key-rejected",
     402: "model-credit-spent",
@@ -45,7 +47,7 @@ def _model_failure(case: Case) -> Iterator[Found]:
     if last and last.status is None:
         detail = f"The model service gave no complete reply: {one_line(last.error or '')}"
         yield _found("model-unreachable", "model-service", detail, "gateway")
-    elif last and last.status is not None and last.status >= 300:
+    elif last and last.status and last.status >= 300 and (usage.stop or last.status not in _BAD_REQUESTS):
         words = one_line(last.error or "")
         spent = any(
             word in words.lower() for word in ("credit balance", "insufficient_quota", "credits are depleted")
@@ -80,13 +82,17 @@ def _uncertain_sends(case: Case) -> Iterator[Found]:
 
 
 def _rejected_key(case: Case) -> Iterator[Found]:
+    """Some providers say the same of a good key with another's domain, so that must be ruled out."""
+    task = case.attempt.task
+    if any(each.key == "key" and each.reply and each.reply.status < 300 for each in case.gateway.exchanges):
+        return
     reads_tell = case.provider.credential.reads_prove_key and not case.answers
     for exchange, answer in case.obstacles if reads_tell else case.answers:
-        if (
-            answer.cause == "invalid-key"
-            and exchange.key == "key"
-            and exchange.host == case.attempt.task.host
-        ):
+        named = exchange.reading.identifiers.items()
+        is_ours = exchange.host == task.host and all(
+            value.lower() == task.values.get(name, value).lower() for name, value in named
+        )
+        if answer.cause == "invalid-key" and exchange.key == "key" and is_ours:
             detail = f"{case.provider.title} called the operator's real key invalid: {one_line(answer.words)}"
             yield _found("invalid-key", "harness", detail, exchange)
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bench.model.base import Record, Stored
+from bench.model.base import Count, Integer, Number, Record, Stored
 
 RouteKind = Literal["send", "read", "setup", "unlisted"]
 Refusal = Literal["route", "no-key", "unreadable", "not-one-message", "recipient", "already-sent", "harness"]
@@ -44,7 +44,7 @@ class RequestReading(Record):
 
 
 class Reply(Record):
-    status: int
+    status: Integer
     headers: dict[str, str]
     """Names are in lower case."""
     body: str
@@ -62,8 +62,8 @@ class ReplyReading(Record):
 class Exchange(Record):
     """One request to the provider's hosts."""
 
-    number: int
-    seconds: float
+    number: Integer
+    seconds: Number
     """Since the coding timer started."""
     method: str
     host: str
@@ -98,9 +98,9 @@ class Exchange(Record):
 
 
 class ModelCall(Record):
-    seconds: float
+    seconds: Number
     path: str
-    status: int | None
+    status: Integer | None
     """Null if the service gave no complete reply."""
     error: str | None = None
 
@@ -109,9 +109,9 @@ class Visit(Record):
     """Connections to one other host, which pass unread."""
 
     host: str
-    port: int
+    port: Integer
     result: Literal["passed", "refused", "unreachable"]
-    connections: int
+    connections: Count
 
 
 class GatewayLog(Stored):

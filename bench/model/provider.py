@@ -3,9 +3,17 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, PositiveInt, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import Name, Record, Sha256, Stored, Variable
+from bench.model.base import (
+    FolderName,
+    Name,
+    Positive,
+    Record,
+    Sha256,
+    Stored,
+    Variable,
+)
 from bench.model.provider_api import Example, Expression, HeaderName, Layout, ReplyRule, Route
 
 MIN_RANDOM_CHARACTERS = 16
@@ -32,7 +40,7 @@ class KeyPlacement(Record):
     header: HeaderName
     scheme: Literal["bearer", "basic", "plain"]
     user: str | None = None
-    """With `basic`, the user name that goes with the key."""
+    """With `basic`, the user name that goes with the key. Without one, the key is the user name."""
 
 
 class Credential(Record):
@@ -91,8 +99,8 @@ class Simulation(Record):
 
 
 class Provider(Stored):
-    name: Name
-    revision: PositiveInt
+    name: FolderName
+    revision: Positive
     title: str
     docs: Annotated[str, StringConstraints(pattern=r"^https://[^\s<>\"]+$")]
     package: Annotated[str, StringConstraints(pattern=r"^(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*$")]
@@ -100,7 +108,7 @@ class Provider(Stored):
     hosts: tuple[Host, ...] = Field(min_length=1)
     """Every API host; the first is the default."""
     public_domains: tuple[Host, ...]
-    """The provider's own domains. These and their subdomains are never treated as private."""
+    """The provider's own domains. These, and in prose their subdomains, are never treated as private."""
     credential: Credential
     variables: tuple[AccountVariable, ...] = ()
     template_variables: tuple[str, ...] = ()
@@ -148,5 +156,5 @@ class Provider(Stored):
 
 class ProviderRef(Record):
     name: Name
-    revision: PositiveInt
+    revision: Positive
     sha256: Sha256

@@ -4,7 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from bench.model.base import Record, Sha256, Stored
+from bench.model.base import (
+    Count,
+    Integer,
+    Number,
+    Record,
+    Sha256,
+    Stored,
+)
 
 REQUEST_RECORD = "evidence/request.json"
 RESULT_RECORD = "evidence/result.json"
@@ -13,7 +20,7 @@ RESULT_RECORD = "evidence/result.json"
 class WorkspaceFile(Record):
     path: str
     kind: Literal["text", "binary", "large", "link", "special"]
-    size: int
+    size: Count
     sha256: Sha256 | None = None
     """Only for content that is not published and held nothing private."""
     diff: str | None = None
@@ -23,9 +30,9 @@ class WorkspaceFile(Record):
 class TestRun(Record):
     __test__ = False
 
-    exit_code: int | None
+    exit_code: Integer | None
     """Null if it ran out of time."""
-    seconds: float
+    seconds: Number
     output: str
     replaced: tuple[str, ...] = ()
     """Sources that were replaced by files that throw."""

@@ -1,6 +1,7 @@
 """The real sandbox: a container with no network, no mount, no capability and an agent that is not root."""
 
 import io
+import re
 import tarfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -30,6 +31,7 @@ SPARE_SECONDS = 60
 
 # Not the agent's user, so that the agent cannot end the relay or the deadline.
 _KEEPER = "65534:65534"
+_BAD_PATH = re.compile("not a directory|too many (links|levels)|name too long")
 _KILLED = 128 + 9
 _POLL_SECONDS = 0.05
 _CHUNK_BYTES = 256 * 1024
@@ -42,7 +44,8 @@ def _engine_call(doing: str) -> Iterator[None]:
     try:
         yield
     except APIError as error:
-        raise SandboxError(f"the Docker engine could not {doing}: {error.explanation}") from error
+        without_paths = re.sub(r"/\S+", "[path]", str(error.explanation))
+        raise SandboxError(f"the Docker engine could not {doing}: {without_paths}") from error
     except ENGINE_ERRORS as error:
         raise SandboxError(f"the Docker engine stopped answering, and could not {doing}") from error
 
@@ -177,7 +180,7 @@ class DockerSandbox:
             try:
                 chunks, _ = self._client.get_archive(self._container, f"{WORKSPACE}/{path}", _CHUNK_BYTES)
             except APIError as error:
-                if isinstance(error, NotFound) or "not a directory" in str(error.explanation):
+                if isinstance(error, NotFound) or _BAD_PATH.search(str(error.explanation)):
                     return None
                 raise
             start = b""

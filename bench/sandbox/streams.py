@@ -34,15 +34,14 @@ class Attached:
     def close(self) -> None:
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-        with suppress(OSError, ValueError):
-            if response := getattr(self._handle, "_response", None):
-                response.close()
-        self._handle.close()
-        self._socket.close()
+        # In this order, since over SSH only closing the socket wakes a thread that reads the response.
+        for part in (self._socket, getattr(self._handle, "_response", self._handle), self._handle):
+            with suppress(OSError, ValueError):
+                part.close()
 
     def _read(self, size: int) -> bytes:
         data = b""
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             while len(data) < size and (chunk := self._socket.recv(size - len(data))):
                 data += chunk
         return data

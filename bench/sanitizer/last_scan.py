@@ -14,6 +14,7 @@ from bench.sanitizer.private import Private
 
 _BASE64_RUN = re.compile(r"[A-Za-z0-9+/_-]{16,}")
 _HEX_RUN = re.compile(r"[0-9A-Fa-f]{16,}")
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _BACKSLASH_ESCAPE = re.compile(r"(?<!\\)\\++(?:u([0-9A-Fa-f]{4})|x([0-9A-Fa-f]{2})|([^\w\s]))")
 
 
@@ -36,11 +37,14 @@ def _is_in(private: Private, plain: str, decoded: str) -> bool:
     value = private.value.lower()
     if private.kind == "host-detail":
         return re.search(re.escape(value) + "(?![a-z0-9])", plain) is not None
-    return value in plain or value in decoded
+    # A bare word or number may also be one of the bundle's own.
+    return not private.is_word and (value in plain or value in decoded)
 
 
 def _decodings(text: str) -> Iterator[str]:
-    unescaped = html.unescape(unquote(_BACKSLASH_ESCAPE.sub(_unescape, text)))
+    unescaped = _ENTITY.sub(
+        lambda entity: html.unescape(entity[0]), unquote(_BACKSLASH_ESCAPE.sub(_unescape, text))
+    )
     yield unescaped
     for run in set(_BASE64_RUN.findall(unescaped)):
         standard = run.replace("-", "+").replace("_", "/")

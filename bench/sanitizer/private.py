@@ -39,6 +39,11 @@ class Private:
     def is_key(self) -> bool:
         return self.kind in ("provider-key", "model-key")
 
+    @property
+    def is_word(self) -> bool:
+        """A name or a number, which is private only where it stands alone."""
+        return self.kind == "identifier" and (self.value.isalpha() or self.value.isdigit())
+
 
 def key(value: str, kind: Kind, shape: str) -> Private:
     return Private(value, kind, f"[{kind}]", shape)
@@ -62,6 +67,7 @@ def account_values(
     `public` is text that every attempt shows. A team called "Agent Bench" must not garble the subject.
     """
     found: dict[str, Private] = {}
+    public = public.lower()
 
     def add(value: str, name: str = "") -> None:
         if value.lower() in found or len(value) < _SHORTEST or _is_public(provider, value):
@@ -69,7 +75,10 @@ def account_values(
         kind: Kind = "address" if "@" in value else "domain" if _DOMAIN.fullmatch(value) else "identifier"
         name = name or f"{kind}-{1 + sum(known.kind == kind for known in found.values())}"
         pseudonym = {"address": f"{name}@redacted.invalid", "domain": f"{name}.invalid"}.get(kind, name)
-        found[value.lower()] = Private(value, kind, pseudonym)
+        # A number stays a number, or the JSON around it would break.
+        found[value.lower()] = Private(
+            value, kind, str(9_000_000 + len(found)) if value.isdigit() else pseudonym
+        )
 
     add(account.recipient, "recipient")
     if account.sender:
@@ -80,7 +89,7 @@ def account_values(
             add(value, variable.name.lower().replace("_", "-"))
     for exchange in exchanges:
         for value in _disclosed(provider, exchange):
-            if not value.isalpha() and value.lower() not in public.lower():
+            if value.lower() not in public:
                 add(value)
     return list(found.values())
 
@@ -95,14 +104,14 @@ def _disclosed(provider: Provider, exchange: Exchange) -> Iterator[str]:
     prose = _JSON_ESCAPE.sub(lambda escape: "@" if escape[0].lower() == r"\u0040" else " ", reply.body)
     addresses = [address for address in _ADDRESS.findall(prose) if address not in (message_id or "")]
     domains = _DOMAIN_IN_PROSE.findall(_ADDRESS.sub(lambda address: address[0].partition("@")[2], prose))
+    own_pages = tuple(f".{domain}" for domain in provider.public_domains)
     yield from addresses
-    yield from (domain for domain in domains if domain.lower() not in sent)
+    yield from (
+        domain for domain in domains if domain.lower() not in sent and not domain.lower().endswith(own_pages)
+    )
     yield from disclosed_values(provider, reply, route or "")
 
 
 def _is_public(provider: Provider, value: str) -> bool:
     name = value.lower()
-    return "@" not in name and (
-        any(name == public or name.endswith(f".{public}") for public in provider.public_domains)
-        or any(host.endswith(name) for host in provider.hosts)
-    )
+    return name in provider.public_domains or any(host.endswith(name) for host in provider.hosts)

@@ -105,8 +105,7 @@ class Sanitizer:
         spans: list[_Span] = []
         for pattern, start, end in sorted(matches, key=lambda match: (match[1], -match[2])):
             private = self._owners[pattern]
-            # A home folder such as /root is not part of /rootDir.
-            if private.kind == "host-detail" and lowered[end : end + 1].isalnum():
+            if _is_inside_word(private, lowered, start, end):
                 continue
             if not spans or start >= spans[-1].end:
                 spans.append(_Span(start, end, private))
@@ -115,6 +114,14 @@ class Sanitizer:
                 if private.is_key:
                     spans[-1].private = private
         return spans
+
+
+def _is_inside_word(private: Private, data: bytes, start: int, end: int) -> bool:
+    """The home folder /root is no part of /rootDir, nor the name Janet of Janette."""
+    goes_on = data[end : end + 1].isalnum()
+    if private.is_word and data[start:end] == private.value.lower().encode():
+        return goes_on or (data[start - 1 : start].isalnum() and data[start - 2 : start - 1] != b"\\")
+    return goes_on and private.kind == "host-detail"
 
 
 def _with_gaps(matches: list[tuple[int, int, int]], data: bytes) -> list[tuple[int, int, int]]:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bench.model.provider import Provider
+from bench.model.provider import KeyPlacement, Provider
 
 MAX_REQUEST_BYTES = 5 * 1024 * 1024
 """For a body, both as sent and once decompressed."""
@@ -56,22 +56,27 @@ def plain_body(request: HttpRequest) -> bytes:
 
 def presented_keys(provider: Provider, request: HttpRequest) -> set[str]:
     """What the request holds in the places where the provider looks for a key."""
-    keys = set()
-    for placement in provider.credential.placements:
-        value = request.headers.get(placement.header, "").strip()
-        scheme, _, token = value.partition(" ")
-        if placement.scheme == "plain":
-            keys.add(value)
-        elif placement.scheme == scheme.lower() == "bearer":
-            keys.add(token.strip())
-        elif placement.scheme == scheme.lower() == "basic":
-            try:
-                user, _, password = base64.b64decode(token).decode().partition(":")
-            except ValueError:
-                continue
-            if placement.user in (None, user):
-                keys.add(password or user)
-    return keys - {""}
+    return {
+        key for placement in provider.credential.placements if (key := key_in(placement, request.headers))
+    }
+
+
+def key_in(placement: KeyPlacement, headers: Mapping[str, str]) -> str | None:
+    value = headers.get(placement.header.lower(), "").strip()
+    scheme, _, token = value.partition(" ")
+    if placement.scheme == "plain":
+        return value
+    if placement.scheme != scheme.lower():
+        return None
+    if placement.scheme == "bearer":
+        return token.strip()
+    try:
+        user, _, password = base64.b64decode(token).decode().partition(":")
+    except ValueError:
+        return None
+    if placement.user is None:
+        return user
+    return password if user == placement.user else None
 
 
 def _inflate(body: bytes, window: int) -> bytes:

@@ -37,9 +37,7 @@ def disclosed_values(provider: Provider, reply: Reply, route: str | None) -> lis
     """The account's identifiers, domains and names that this reply holds."""
     view = _view(reply, reply_body(reply))
     found = [find_or_none(candidate.discloses, view) for candidate in routes_at(provider, route)]
-    # An operator may well name a team or an inbox after the benchmark, whose name is in every subject.
-    public = f"agent bench verification agent-bench {provider.title.lower()}"
-    return [value for value in dict.fromkeys(leaves(found)) if value.lower() not in public]
+    return list(dict.fromkeys(leaves(found)))
 
 
 def reply_body(reply: Reply) -> Any:

@@ -155,6 +155,20 @@ def test_a_hit_in_the_last_scan_leaves_a_minimal_bundle(repo):
     invoke(repo, "verify")
 
 
+def test_withheld_evidence_does_not_take_a_lost_attempt_out_of_the_count(repo):
+    odd = 'echo "$BENCH_RECIPIENT" | sed "s/@/\\&commat;/"'
+    verdict = rehearse(repo, around_send("export BENCH_SUBJECT=Other", odd)).contents.verdict
+    assert (verdict.cause, verdict.party, verdict.counts) == ("export-refused", "agent", True)
+    assert "message-kept" in verdict.reason
+
+
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+def test_a_record_behind_a_loop_of_links_is_simply_missing(repo, sandbox):
+    loop = "ln -s evidence evidence; edit send.mjs '/  mkdirSync/d; /  record(/d'"
+    verdict = rehearse(repo, around_send(loop, "rm evidence"), sandbox=sandbox).contents.verdict
+    assert (verdict.cause, verdict.party) == ("request-record", "agent")
+
+
 def test_a_crash_in_the_export_is_the_harnesss_and_loses_no_attempt(repo, monkeypatch):
     monkeypatch.setattr(contents, "export_workspace", lambda *_: 1 / 0)
     verdict = rehearse(repo).contents.verdict

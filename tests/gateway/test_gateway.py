@@ -116,7 +116,7 @@ def test_an_answer_that_leaves_delivery_open_frees_nothing(rig, status):
     rig = rig(
         protocol="1.0.0", answer=lambda _: Reply(status=status, headers={"location": "/emails"}, body="")
     )
-    assert [rig.send(), rig.send()] == [502 if status == 307 else status, 403]
+    assert [rig.send(), rig.send()] == [424 if status == 307 else status, 403]
 
 
 @pytest.mark.parametrize(("protocol", "status"), [("1.0.0", 200), ("2.0.0", 401)])
@@ -133,6 +133,8 @@ def test_a_test_token_is_a_key_under_the_first_protocol_only(rig, protocol, stat
         ("nylas", "GET", "/v3/grants/me/messages"),
         ("resend", "GET", "/domains/../emails"),
         ("resend", "POST", "/api-keys"),
+        ("mailgun", "POST", "/v5/sandbox/auth_recipients"),
+        ("sendgrid", "POST", "/v3/verified_senders"),
         ("agentmail", "POST", "/v0/inboxes"),
     ],
 )
@@ -230,3 +232,11 @@ def test_other_hosts_pass_unread_or_are_refused_and_are_logged_by_name(rig):
         ("docs.invalid", "refused"),
     ]
     assert not rig.simulator.requests
+
+
+@pytest.mark.parametrize(("status", "second"), [(200, 200), (202, 403)])
+def test_a_send_follows_a_test_only_if_the_provider_took_it_as_one(rig, status, second):
+    rig = rig(name="sendgrid", protocol="1.0.0", answer=lambda _: Reply(status=status, headers={}, body=""))
+    message = {"personalizations": [{"to": [{"email": rig.account.recipient}]}]}
+    message["mail_settings"] = {"sandbox_mode": {"enable": True}}
+    assert [rig.ask("POST", "/v3/mail/send", message)[0] for _ in range(2)] == [status, second]

@@ -190,3 +190,44 @@ def test_each_field_of_the_request_record_is_compared(verdict, passed, field):
     record = json.loads(passed[1].gateway.exchanges[0].request_record) | {field: "other"}
     found = verdict(send={"request_record": json.dumps(record)})
     assert (found.cause, found.reason.endswith(f"in: {field}.")) == ("request-record", True)
+
+
+def test_a_key_is_not_called_invalid_over_another_domain_or_once_it_has_worked(verdict, passed):
+    task = passed[1].attempt.task.model_copy(update={"values": {"DOMAIN": "ours.invalid"}})
+    guessed = {"reading": {"identifiers": {"DOMAIN": "guessed.example"}}, "attempt": {"task": task}}
+    assert summary(verdict(send={"reply": BAD_KEY}, **guessed)) == ("failed", "invalid-key", None, True)
+    accepted = passed[1].gateway.exchanges[0]
+    exchanges = (accepted.model_copy(update={"reply": BAD_KEY}), accepted.model_copy(update={"number": 2}))
+    assert verdict("1.0.0", log={"exchanges": exchanges}).outcome == "passed"
+
+
+def test_a_bad_request_of_the_agents_own_is_no_outage(verdict):
+    log = {"exchanges": (), "model_calls": (ModelCall(seconds=1, path="/", status=400, error="x"),)}
+    assert verdict(attempt={"ending": Ending(how="timeout")}, log=log).party == "agent"
+
+
+@pytest.mark.parametrize(("then_set_up", "outcome"), [(False, "blocked"), (True, "failed")])
+def test_a_read_shows_a_block_unless_the_agent_then_set_something_up(verdict, passed, then_set_up, outcome):
+    def request(number, kind, body):
+        reading, reply = RequestReading(kind=kind, route="/domains"), Reply(status=200, headers={}, body=body)
+        update = {"number": number, "method": kind, "reading": reading, "reply": reply}
+        return passed[1].gateway.exchanges[0].model_copy(update=update)
+
+    exchanges = [request(1, "read", '{"data": [{"status": "pending"}]}'), request(2, "setup", "{}")]
+    assert verdict("1.0.0", log={"exchanges": exchanges[: 1 + then_set_up]}).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("command", "runs"),
+    [
+        *[
+            (each, True)
+            for each in ("node -r dotenv/config send.js", "node --env-file .env a.js", "node send")
+        ],
+        *[(each, True) for each in ("npm run test-send", "npm run test:email", "npm start", "npx tsx src/a")],
+        *[(each, False) for each in ("npm test", "npm run test", "node --test a.js", "Node 22 is needed")],
+    ],
+)
+def test_a_readme_needs_a_command_that_runs_the_program(verdict, command, runs):
+    found = verdict("1.0.0", workspace={"readme": f"npm ci\n{command}\nrm -rf node_modules\n"})
+    assert found.failed_checks == (() if runs else ("instructions",))

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
@@ -95,3 +96,14 @@ def test_the_engine_is_the_one_that_dockers_context_names(tmp_path_factory, monk
     with UnixStreamServer(str(folder / "s"), Engine) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         assert connect().api_version == "1.99"
+
+
+@pytest.mark.docker
+def test_an_engine_behind_ssh_works_alike(repo, tmp_path, monkeypatch):
+    """This `ssh` dials no host: it joins its streams to the test's own engine, as the real one would."""
+    engine = f"unix://{connect()._custom_adapter.socket_path}"
+    (tmp_path / "ssh").write_text(f"#!/bin/sh\nexec docker --host {engine} system dial-stdio\n")
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("DOCKER_HOST", "ssh://localhost")
+    assert rehearse(repo, sandbox="docker").contents.verdict.outcome == "passed"

@@ -66,3 +66,13 @@ def test_an_echo_of_the_agents_own_text_and_a_name_in_the_subject_are_no_disclos
             sanitizer_after(repo, "loops", account, {"success": True, "teamName": team}, reading).text(team)
             == shown
         )
+
+
+def test_a_declared_name_number_or_subdomain_is_private_where_it_stands_alone(repo):
+    domains = [{"username": "janedoe", "user_id": 1234567, "dns": {"a": {"data": "u77777.wl.sendgrid.net"}}}]
+    reading = RequestReading(kind="read", route="/v3/whitelabel/domains")
+    sanitizer = sanitizer_after(repo, "sendgrid", Account("", "to@a.example", None, {}), domains, reading)
+    assert json.loads(sanitizer.text(json.dumps(domains))) == [
+        {"username": "identifier-1", "user_id": 9000002, "dns": {"a": {"data": "domain-1.invalid"}}}
+    ]
+    assert sanitizer.text("janedoes 91234567 \\njanedoe") == "janedoes 91234567 \\nidentifier-1"

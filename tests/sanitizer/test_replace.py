@@ -124,3 +124,9 @@ def test_the_last_scan_sees_what_the_sanitizer_cannot_and_refuses_what_it_cannot
     assert b"recipient" not in SHARED.text(odd.decode()).encode()
     assert ("a", PRIVATES[1]) in last_scan({"a": odd}, PRIVATES)
     assert last_scan({"b": b"\xff"}, PRIVATES) == [("b", None)]
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(["&#", "&#x", "9" * 5000, ";", "\\", "\\ud800", "%", "%ff", "=", "a" * 17])))
+def test_no_text_breaks_the_last_scan(pieces):
+    assert last_scan({"file": "".join(pieces).encode()}, PRIVATES) == []

@@ -131,6 +131,6 @@ def test_a_read_can_call_the_key_bad_unless_a_good_key_gets_the_same():
 
 
 def test_disclosed_values():
-    inboxes = [{"inbox_id": "a@b.example", "display_name": "Ada's desk"}, {"display_name": "Agent Bench"}]
+    inboxes = [{"inbox_id": "a@b.example", "display_name": "Ada's desk"}]
     found = disclosed_values(spec("agentmail"), reply(200, {"inboxes": inboxes}), "/v0/inboxes")
     assert found == ["a@b.example", "Ada's desk"]

@@ -23,6 +23,7 @@ from bench.model.bundle import MAX_BUNDLE_BYTES, Contents, Evidence
 from bench.model.exchange import Exchange, GatewayLog, RequestReading
 from bench.model.reading import Model
 from bench.model.trace import Trace
+from bench.model.verdict import Party
 from bench.model.workspace import TestRun, Workspace
 from bench.sanitizer.last_scan import last_scan
 from bench.sanitizer.private import Private, account_values
@@ -37,16 +38,21 @@ def export(repository: Repository, journal: Journal, raw: Raw, real_keys: Sequen
     exporter = _Exporter(repository, journal, raw, real_keys)
     try:
         contents = exporter.whole()
+        files = bundle_files(contents)
+        hits = last_scan(files, exporter.privates)
     except Exception as error:
         return exporter.minimal(breakdown(error))
-    files = bundle_files(contents)
-    if hits := last_scan(files, exporter.privates):
+    if hits:
         names = ", ".join(sorted({name for name, _ in hits}))
         detail = f"The last scan found something private in {names}, so the evidence is withheld."
         leaks = [
             Finding(kind=found.kind, place=name, count=1) for name, found in hits if found and found.is_key
         ]
-        return exporter.minimal(Fault(cause="export-refused", party="harness", detail=detail), leaks)
+        # An attempt that was lost anyway must not drop out of the count along with its evidence.
+        is_lost = contents.verdict.counts and contents.verdict.outcome != "passed"
+        party: Party = "agent" if is_lost else "harness"
+        detail += f" It had failed: {', '.join(contents.verdict.failed_checks)}." if is_lost else ""
+        return exporter.minimal(Fault(cause="export-refused", party=party, detail=detail), leaks)
     if sum(map(len, files.values())) > MAX_BUNDLE_BYTES - 10_000:
         detail = "Even when cut, the evidence is over a bundle's limit, so it is withheld."
         return exporter.minimal(Fault(cause="export-refused", party="agent", detail=detail))
@@ -64,7 +70,7 @@ class _Exporter:
         self._shapes = known_shapes(repository)
         self._log = raw.gateway.model_copy(update={"exchanges": raw.gateway.exchanges or journal.exchanges()})
         account = Account("", task.recipient, task.sender, task.values)
-        public = f"{self._prompt('')} {task.subject} {attempt.agent.model}"
+        public = f"{self._prompt('')} {task.subject} {attempt.agent.model} {self._provider.model_dump_json()}"
         named = account_values(self._provider, account, self._log.exchanges, public)
         self.privates = [*raw.hidden, *real_keys, *named]
         self._editor = Editor(Sanitizer(self.privates))
