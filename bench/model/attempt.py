@@ -4,9 +4,7 @@ import secrets
 from datetime import date
 from typing import Literal
 
-from pydantic import AwareDatetime, NonNegativeFloat
-
-from bench.model.base import Name, Record, RunId, Sha256, Stored
+from bench.model.base import Amount, Count, Integer, Moment, Name, Record, RunId, Sha256, Stored
 from bench.model.protocol import Limits, ProtocolRef
 from bench.model.provider import ProviderRef
 from bench.model.trace import TraceSummary
@@ -24,7 +22,7 @@ class StudyLink(Record):
     name: Name
     sha256: Sha256
     """Of the study's file, which ties the attempt to the plan as it stood."""
-    repetition: int | None
+    repetition: Integer | None
     """Counts from 1; null for a smoke attempt."""
     replaces: RunId | None = None
 
@@ -72,7 +70,7 @@ class Task(Record):
 class Ending(Record):
     how: Literal["exited", "timeout", "out-of-memory", "stopped", "not-started"]
     """`stopped`: the harness ended the agent, or lost sight of it."""
-    exit_code: int | None = None
+    exit_code: Integer | None = None
 
 
 class Fault(Record):
@@ -88,7 +86,7 @@ class Finding(Record):
 
     kind: Literal["provider-key", "model-key", "address", "domain", "identifier", "host-detail"]
     place: str
-    count: int
+    count: Count
 
     @property
     def is_leak(self) -> bool:
@@ -103,7 +101,7 @@ class Omission(Record):
 
 
 class Intervention(Record):
-    at: AwareDatetime
+    at: Moment
     kind: Literal["authorisation", "captcha"]
     by: str
     note: str
@@ -118,9 +116,9 @@ class Attempt(Stored):
     agent: AgentInfo
     environment: Environment
     task: Task
-    started_at: AwareDatetime
-    ended_at: AwareDatetime
-    coding_seconds: NonNegativeFloat | None = None
+    started_at: Moment
+    ended_at: Moment
+    coding_seconds: Amount | None = None
     """From the agent's start to its end; null if that is not known."""
     ending: Ending = Ending(how="not-started")
     usage: TraceSummary = TraceSummary()

@@ -1,10 +1,41 @@
 """What all records share."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+)
 
 FORMAT = 1
+LARGEST = 10**24
+"""Above any real figure and any sum in a trace, and far below where arithmetic on floats overflows."""
+
+
+def _in_our_era(moment: datetime) -> datetime:
+    """At the calendar's ends, a change of time zone overflows."""
+    if not 1970 <= moment.year <= 2999:
+        raise ValueError("the year must be from 1970 to 2999")
+    return moment
+
+
+def _not_a_page(name: str) -> str:
+    if name.endswith(".html"):
+        raise ValueError("this names a folder of the site, so it cannot end in .html")
+    return name
+
+
+def _not_true_or_false(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number, not true or false")
+    return value
+
 
 # These become file names, addresses and command arguments, so their alphabets are closed.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(?:[.-][a-z0-9]+)*$", max_length=64)]
@@ -13,6 +44,16 @@ Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$", max_length=64)]
 RUN_ID_PATTERN = r"[a-z0-9]+(?:[.-][a-z0-9]+)*-[0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9a-f]{8}"
 RunId = Annotated[str, StringConstraints(pattern=f"^{RUN_ID_PATTERN}$", max_length=84)]
+FolderName = Annotated[Name, AfterValidator(_not_a_page)]
+
+Moment = Annotated[AwareDatetime, AfterValidator(_in_our_era)]
+Integer = Annotated[int, Field(ge=-LARGEST, le=LARGEST)]
+Count = Annotated[int, Field(ge=0, le=LARGEST)]
+Positive = Annotated[int, Field(ge=1, le=LARGEST)]
+Number = Annotated[float, Field(ge=-float(LARGEST), le=float(LARGEST))]
+Amount = Annotated[float, Field(ge=0, le=float(LARGEST))]
+NoBoolean = BeforeValidator(_not_true_or_false)
+"""For a number that a person types, where `true` would otherwise pass for 1."""
 
 
 class Record(BaseModel):

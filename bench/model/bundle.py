@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.model.attempt import Attempt
-from bench.model.base import Record, RunId, Sha256, Stored
+from bench.model.base import Count, Record, RunId, Sha256, Stored
 from bench.model.exchange import GatewayLog
 from bench.model.trace import Trace
 from bench.model.verdict import Verdict
@@ -15,7 +15,7 @@ MAX_BUNDLE_BYTES = 5_000_000
 
 class ManifestEntry(Record):
     path: str
-    size: int
+    size: Count
     sha256: Sha256
 
 

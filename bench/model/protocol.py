@@ -4,20 +4,20 @@ import re
 from datetime import date
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
-from bench.model.base import Record, Sha256, Stored, Version
+from bench.model.base import Amount, Positive, Record, Sha256, Stored, Version
 from bench.model.verdict import CheckId
 
 
 class Limits(Record):
-    cpus: PositiveFloat
-    memory_mb: PositiveInt
-    processes: PositiveInt
-    seconds: PositiveInt
+    cpus: Amount = Field(gt=0)
+    memory_mb: Positive
+    processes: Positive
+    seconds: Positive
     """Wall clock for the agent."""
-    turns: PositiveInt
-    test_seconds: PositiveInt
+    turns: Positive
+    test_seconds: Positive
     """Wall clock for each run of the tests."""
 
 
@@ -64,7 +64,7 @@ class Protocol(Stored):
     commands: Commands
     smoke: bool
     """Each provider needs a signed-off smoke attempt before its repetitions."""
-    repetitions: PositiveInt
+    repetitions: Positive
     rules: Rules
     checks: tuple[Criterion, ...]
     artifacts: tuple[str, ...]

@@ -5,15 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import (
-    FolderName,
-    Name,
-    Positive,
-    Record,
-    Sha256,
-    Stored,
-    Variable,
-)
+from bench.model.base import FolderName, Name, Positive, Record, Sha256, Stored, Variable
 from bench.model.provider_api import Example, Expression, HeaderName, Layout, ReplyRule, Route
 
 MIN_RANDOM_CHARACTERS = 16

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, Field, RootModel
+from pydantic import Field, RootModel
 
-from bench.model.base import RunId, Sha256, Stored
+from bench.model.base import Moment, RunId, Sha256, Stored
 from bench.model.provider import ProviderRef
 from bench.model.verdict import Verdict
 
@@ -12,7 +12,7 @@ from bench.model.verdict import Verdict
 class _Note(Stored):
     run_id: RunId
     manifest_sha256: Sha256
-    at: AwareDatetime
+    at: Moment
     by: str
     reason: str
 

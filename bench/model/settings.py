@@ -1,13 +1,20 @@
 """`bench.toml`."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from bench.model.base import Name, Record, Version
+from bench.model.base import Name, NoBoolean, Record, Version
+
+
+def _splits(address: str) -> str:
+    urlsplit(address)  # Raises ValueError on a broken host.
+    return address
+
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-WebAddress = Annotated[str, Field(pattern=r"^https?://[^\s\"'<>]+$")]
+WebAddress = Annotated[str, Field(pattern=r"^https?://[^\s\"'<>]+$"), AfterValidator(_splits)]
 
 
 class SiteSettings(Record):
@@ -26,7 +33,7 @@ class Defaults(Record):
     agent: Annotated[Name, _AnyCase] = "claude-code"
     model: str | None = None
     """For the default agent; by default the adapter's."""
-    jobs: int = Field(default=1, ge=1, le=64)
+    jobs: Annotated[int, Field(ge=1, le=64), NoBoolean] = 1
     sandbox: Annotated[Literal["docker", "local"], _AnyCase] = "docker"
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, RootModel, StringConstraints
 
-from bench.model.base import Name, Record, Stored
+from bench.model.base import Name, NoBoolean, Record, Stored
 from bench.model.settings import WebAddress
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
@@ -17,7 +17,7 @@ class SetupStep(Record):
     what: Words
     who: Words
     """Who did it: a person, an agent, the provider's staff."""
-    minutes: float = Field(ge=0, le=1_000_000)
+    minutes: Annotated[float, Field(ge=0, le=1_000_000), NoBoolean]
     needs: tuple[Need, ...] = ()
     blocked: bool = False
     """The step could not be completed."""

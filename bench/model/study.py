@@ -3,9 +3,9 @@
 import hashlib
 from typing import Self
 
-from pydantic import AwareDatetime, Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
-from bench.model.base import Name, Record, RunId, Stored
+from bench.model.base import FolderName, Moment, Name, Positive, Record, RunId, Stored
 from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
 
@@ -24,13 +24,13 @@ def replacement_id(run_id: str) -> str:
 class PlannedAttempt(Record):
     run_id: RunId
     provider: Name
-    repetition: PositiveInt | None
+    repetition: Positive | None
     """Null for a smoke attempt."""
 
 
 class Study(Stored):
-    name: Name
-    planned_at: AwareDatetime
+    name: FolderName
+    planned_at: Moment
     rehearsal: bool
     protocol: ProtocolRef
     agent: Name

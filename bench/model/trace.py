@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt
-
-from bench.model.base import Record, Stored
+from bench.model.base import Amount, Count, Integer, Number, Record, Stored
 
 ToolKind = Literal["shell", "write", "read", "search", "fetch", "other"]
 
@@ -12,13 +10,13 @@ ToolKind = Literal["shell", "write", "read", "search", "fetch", "other"]
 class Event(Record):
     """One step. A tool call and its result are a single event."""
 
-    step: int
+    step: Integer
     """Counts from 1."""
     kind: Literal["message", "reasoning", "tool", "error", "output", "other"]
     """`output` is text that is no event, as a script prints; `other` is an event that we do not know."""
-    seconds: float | None = None
+    seconds: Number | None = None
     """When the host saw it, since the coding timer started."""
-    turn: int | None = None
+    turn: Integer | None = None
     """The model's turn, where the CLI tells turns apart."""
     text: str = ""
     """What was said; for a tool, its result."""
@@ -41,20 +39,20 @@ class TraceSummary(Record):
     stop_detail: str | None = None
     model: str | None = None
     cli_version: str | None = None
-    turns: NonNegativeInt | None = None
-    tool_calls: NonNegativeInt | None = None
-    tool_errors: NonNegativeInt | None = None
-    input_tokens: NonNegativeInt | None = None
+    turns: Count | None = None
+    tool_calls: Count | None = None
+    tool_errors: Count | None = None
+    input_tokens: Count | None = None
     """Without cache reads and writes."""
-    output_tokens: NonNegativeInt | None = None
+    output_tokens: Count | None = None
     """With reasoning."""
-    cache_read_tokens: NonNegativeInt | None = None
-    cache_write_tokens: NonNegativeInt | None = None
-    cost_usd: NonNegativeFloat | None = None
+    cache_read_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    cost_usd: Amount | None = None
 
 
 class Trace(Stored):
     events: tuple[Event, ...] = ()
-    events_dropped: int = 0
+    events_dropped: Count = 0
     """Steps left out of the middle of a long trace."""
-    characters_cut: int = 0
+    characters_cut: Count = 0

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bench.model.base import Record, Stored
+from bench.model.base import Integer, Record, Stored
 
 Outcome = Literal["passed", "failed", "blocked", "harness-error"]
 Party = Literal["agent", "harness", "model-service", "provider"]
@@ -37,7 +37,7 @@ class Pointer(Record):
     """The evidence that decided a check."""
 
     section: Section
-    exchange: int | None = None
+    exchange: Integer | None = None
     """The number of one exchange in the gateway's log."""
 
 

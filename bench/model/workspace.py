@@ -4,14 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bench.model.base import (
-    Count,
-    Integer,
-    Number,
-    Record,
-    Sha256,
-    Stored,
-)
+from bench.model.base import Count, Integer, Number, Record, Sha256, Stored
 
 REQUEST_RECORD = "evidence/request.json"
 RESULT_RECORD = "evidence/result.json"
