@@ -13,7 +13,8 @@ from bench.model.errors import BenchError
 
 if TYPE_CHECKING:
     from bench.archive.repository import Repository
-    from bench.attempt.batch import Batch, Wishes
+    from bench.attempt.batch import Batch
+    from bench.attempt.batch_plan import Wishes
     from bench.attempt.runner import Report
 
 
@@ -102,7 +103,7 @@ def _check_usage(options: dict[str, Any]) -> None:
 
 
 def _wishes(options: dict[str, Any]) -> "Wishes":
-    from bench.attempt.batch import Wishes
+    from bench.attempt.batch_plan import Wishes
     from bench.model.reading import read_text
     from bench.model.text import one_line
     from bench.rehearsal.stage import Rehearsal, Script
@@ -122,7 +123,7 @@ def _wishes(options: dict[str, Any]) -> "Wishes":
 
 
 def _batches(repo: "Repository", options: dict[str, Any]) -> list["Batch"]:
-    from bench.attempt.batch import loose_batch, study_batch, unfinished_batches
+    from bench.attempt.batch_plan import loose_batch, study_batch, unfinished_batches
 
     wishes, study = _wishes(options), options["study"]
     if options["resume"]:

@@ -1,7 +1,7 @@
 """What all records share."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +11,8 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    ValidationInfo,
+    field_validator,
 )
 
 FORMAT = 1
@@ -58,6 +60,18 @@ NoBoolean = BeforeValidator(_not_true_or_false)
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class HandWritten(Record):
+    """Part of a file that people type, where a choice such as `POST` may come in any letter case."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_listed(cls, value: object, field: ValidationInfo) -> object:
+        annotation = cls.model_fields[field.field_name or ""].annotation
+        if not isinstance(value, str) or get_origin(annotation) is not Literal:
+            return value
+        return {choice.lower(): choice for choice in get_args(annotation)}.get(value.strip().lower(), value)
 
 
 class Stored(Record):

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from bench.model.base import Amount, Positive, Record, Sha256, Stored, Version
+from bench.model.base import Amount, HandWritten, Positive, Record, Sha256, Stored, Version
 from bench.model.verdict import CheckId
 
 
@@ -27,7 +27,7 @@ class Commands(Record):
     test: str
 
 
-class Rules(Record):
+class Rules(HandWritten):
     """Everything in which versions differ, other than their prompts and checks."""
 
     subject: str
@@ -45,7 +45,7 @@ class Rules(Record):
     """For each kind of command that the README must give, a regular expression; case is ignored."""
 
 
-class Criterion(Record):
+class Criterion(HandWritten):
     id: CheckId
     holds_when: str
     on_failure: Literal["harness-error", "failed", "failed-or-blocked"]

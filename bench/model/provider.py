@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import FolderName, Name, Positive, Record, Sha256, Stored, Variable
+from bench.model.base import FolderName, HandWritten, Name, Positive, Record, Sha256, Stored, Variable
 from bench.model.provider_api import Example, Expression, HeaderName, Layout, ReplyRule, Route
 
 MIN_RANDOM_CHARACTERS = 16
@@ -26,7 +26,7 @@ Host = Annotated[
 ]
 
 
-class KeyPlacement(Record):
+class KeyPlacement(HandWritten):
     """Where a key travels."""
 
     header: HeaderName

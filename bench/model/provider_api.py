@@ -8,7 +8,7 @@ import jmespath
 from jmespath.functions import Functions
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import Name, Record
+from bench.model.base import HandWritten, Name, Record
 
 
 def _nodes(expression: str) -> list[Any]:
@@ -61,7 +61,7 @@ class Example(Record):
     """A string is sent as text, anything else as JSON."""
 
 
-class ReplyRule(Record):
+class ReplyRule(HandWritten):
     """What a reply means if all of `status`, `when` and `says` that are given hold."""
 
     outcome: Literal["accepted", "blocked", "failed"]
@@ -141,7 +141,7 @@ class Layout(Record):
         return self
 
 
-class Route(Record):
+class Route(HandWritten):
     kind: Literal["send", "read", "setup"]
     method: Literal["GET", "POST", "PUT", "PATCH"]
     path: Annotated[str, AfterValidator(_valid_path)]

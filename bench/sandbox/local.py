@@ -2,29 +2,23 @@
 
 import os
 import platform
-import selectors
 import shutil
-import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from bench import __version__
 from bench.model.attempt import Ending, Environment
 from bench.model.protocol import Limits
 from bench.sandbox.interface import HOME, WORKSPACE, Command, SandboxError
 from bench.sandbox.packages import forwarded_ports
+from bench.sandbox.processes import end_strays, run_watched
 
 PROGRAMS = ("node", "npm", "git", "tar")
 _CHUNK_BYTES = 256 * 1024
-_POLL_SECONDS = 0.05
-# Ends the whole process group once the runner's end of stdin closes, as it does when the runner dies.
-_WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 
 
 class LocalHost:
@@ -95,7 +89,7 @@ class LocalSandbox:
         for name, content in files.items():
             path = Path(self.home, name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content)
+            path.write_bytes(content.encode())
 
     def load(self, archive: Iterable[bytes]) -> None:
         with tempfile.TemporaryFile(dir=self._folder) as file:
@@ -107,33 +101,7 @@ class LocalSandbox:
             raise SandboxError(f"the workspace could not be unpacked: {done.stderr.decode(errors='replace')}")
 
     def run(self, command: Command) -> Ending:
-        with (
-            subprocess.Popen(
-                ["sh", "-c", _WATCHED, "sh", *command.arguments],
-                cwd=self._workspace,
-                env=self._variables | dict(command.variables),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            ) as process,
-            selectors.DefaultSelector() as pipes,
-        ):
-            assert process.stdout and process.stderr
-            pipes.register(process.stdout, selectors.EVENT_READ, "stdout")
-            pipes.register(process.stderr, selectors.EVENT_READ, "stderr")
-            try:
-                command.on_start()
-                how = _follow(process, pipes, command)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                _end_strays(self._folder)
-            drained_by = time.monotonic() + 1
-            while time.monotonic() < drained_by and _pass_output(pipes, command, 0):
-                pass
-        status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-        return Ending(how=how, exit_code=status if how == "exited" else None)
+        return run_watched(command, self._workspace, self._variables | dict(command.variables))
 
     def peek(self, path: str, limit: int) -> bytes | None:
         file = self._workspace / path
@@ -169,45 +137,9 @@ def remove_leftovers(owner: str, is_running: Callable[[str], bool]) -> list[str]
     folders = Path(tempfile.gettempdir()).resolve().glob(f"{prefix}*")
     left = [folder for folder in folders if not is_running(folder.name.removeprefix(prefix))]
     for folder in left:
-        _end_strays(folder)
+        end_strays(str(folder / "home"))
         _remove(folder)
     return [f"folder {folder}" for folder in left]
-
-
-def _follow(
-    process: subprocess.Popen[bytes], pipes: selectors.BaseSelector, command: Command
-) -> Literal["exited", "timeout", "stopped"]:
-    deadline = time.monotonic() + command.seconds
-    while process.poll() is None:
-        if command.stop.is_set():
-            return "stopped"
-        if time.monotonic() > deadline:
-            return "timeout"
-        if pipes.get_map():
-            _pass_output(pipes, command, _POLL_SECONDS)
-        else:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL_SECONDS)
-    return "exited"
-
-
-def _pass_output(pipes: selectors.BaseSelector, command: Command, wait: float) -> bool:
-    ready = pipes.select(wait)
-    for pipe, _ in ready:
-        if chunk := os.read(pipe.fd, _CHUNK_BYTES):
-            command.on_output(pipe.data, chunk)
-        else:
-            pipes.unregister(pipe.fileobj)
-    return bool(ready)
-
-
-def _end_strays(folder: Path) -> None:
-    """Ends processes that left their group, where /proc tells which of them have this sandbox's home."""
-    mark = f"\0HOME={folder}/home\0".encode()
-    for environment in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            if mark in b"\0" + environment.read_bytes():
-                os.kill(int(environment.parent.name), signal.SIGKILL)
 
 
 def _unlock(folder: Path) -> None:

@@ -58,10 +58,22 @@ def test_a_bad_file_is_refused_with_its_place_and_no_value(tmp_path, read, conte
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [('{"format": 2}', "Upgrade"), ("[" * 100_000, "nests deeper"), ('{"a": 1, "a": 2}', "appears twice")],
+    [
+        ('{"format": 2}', "Upgrade"),
+        ("[" * 100_000 + "]" * 100_000, "nests deeper"),
+        ('{"a": 1, "a": 2}', "appears twice"),
+    ],
     ids=["newer", "deep", "repeated"],
 )
 def test_a_bad_record_is_refused(repo, content, words):
     (repo.catalog.path / "2.0.0" / "protocol.json").write_text(content)
     with pytest.raises(BenchError, match=words):
         repo.catalog.protocol("2.0.0")
+
+
+def test_a_choice_in_a_provider_file_may_have_any_letter_case(repo):
+    before = repo.catalog.provider("resend")
+    before.path.write_text(
+        before.path.read_text().replace('"POST"', '" post"').replace('"blocked"', '"Blocked"')
+    )
+    assert Catalog(repo.catalog.path).provider("resend").spec == before.spec

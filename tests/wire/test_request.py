@@ -113,7 +113,7 @@ def test_a_broken_sender_is_left_for_the_provider_to_reject():
         (f'{{"t\\u006f": "{STRANGER}", "to": "{READER}"}}', "appears twice"),
         (f'{{"TO": "{STRANGER}", "to": "{READER}"}}', "letter case"),
         (json.dumps(EMAIL) + json.dumps(EMAIL), "not plain JSON"),
-        ("[" * 10_000, "nests deeper"),
+        ("[" * 10_000 + "]" * 10_000, "nests deeper"),
         ("[]", "shape"),
         ("", "not plain JSON"),
         (json.dumps(EMAIL).encode("utf-16"), "UTF-8"),
