@@ -15,8 +15,9 @@ from bench.model.base import Name, Record, RunId, Sha256
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
 from bench.model.provider import Provider
-from bench.model.study import provider_of, replacement_id
+from bench.model.study import provider_of
 from bench.model.verdict import CheckId, Outcome, Party, Verdict
+from bench.study.progress import lineage, study_standing
 from bench.study.standing import (
     Standing,
     is_purged,
@@ -24,7 +25,6 @@ from bench.study.standing import (
     latest_verdict,
     read_standing,
     standing_of,
-    study_standing,
 )
 from site_gen.caveats import CHANGED, SUPERSEDED, Caveat, evidence_caveats, review_caveats, successors
 from site_gen.stumbles import Stumbles, find_stumbles
@@ -116,10 +116,9 @@ def _places(studies: Mapping[str, StudyEntry], published: set[str]) -> dict[str,
     places: dict[str, _Place] = {}
     for entry in studies.values():
         for planned in entry.spec.attempts:
-            run_id, place = planned.run_id, _Place(entry, planned.repetition, ())
-            while run_id in published:
-                places[run_id] = place
-                run_id, place = replacement_id(run_id), place._replace(before=(*place.before, run_id))
+            run_ids = tuple(lineage(planned, lambda run_id: run_id in published))
+            for index, run_id in enumerate(run_ids):
+                places[run_id] = _Place(entry, planned.repetition, run_ids[:index])
     return places
 
 

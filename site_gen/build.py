@@ -26,7 +26,7 @@ from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.model.errors import BenchError
 from bench.model.text import visible
-from site_gen.folder import SiteFolder, refuse_other_files
+from site_gen.folder import SiteFolder, refuse_inside, refuse_other_files
 from site_gen.pages import write_pages
 from site_gen.writer import Writer
 
@@ -37,6 +37,7 @@ log = logging.getLogger(f"mkdocs.plugins.{PLUGIN}")
 def build_site(repository: Repository, out: Path, *, demo: bool = False) -> list[str]:
     """Returns the build's warnings. With `demo`, rehearsals are ranked and every page says so."""
     own = repository.root / "mkdocs.yml"
+    refuse_inside(out, *(repository.root / name for name in ("data", "protocols", "docs")))
     refuse_other_files(out)
     with _messages() as messages:
         config = load_config(str(own if own.exists() else SHIPPED / own.name), site_dir=str(out.resolve()))
@@ -71,6 +72,9 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         with _as_plugin_error():
             self.repository = Repository.find(config.extra.get("root", Path(config.config_file_path).parent))
             site = self.repository.settings.site
+            refuse_inside(
+                Path(config.site_dir), self.repository.root / "data", self.repository.root / "protocols"
+            )
             self.folder = SiteFolder(Path(config.site_dir))
         config.site_dir = str(self.folder.draft)
         config.site_name = html.escape(visible(site.name))

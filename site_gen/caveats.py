@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from bench.archive.catalog import Catalog, frozen_hash
+from bench.archive.catalog import Catalog
+from bench.archive.versions import state
 from bench.model.bundle import Contents
 from bench.model.settings import SiteSettings
 from bench.study.standing import Standing, latest_regrade
@@ -51,7 +52,7 @@ CHANGED = Caveat("Protocol changed", "The protocol's files are not those that it
 def successors(catalog: Catalog) -> dict[str, str]:
     """For each superseded version, the frozen one that replaced it."""
     entries = map(catalog.protocol, catalog.versions())
-    return {e.spec.supersedes: e.spec.version for e in entries if e.spec.supersedes and frozen_hash(e)}
+    return {e.spec.supersedes: e.spec.version for e in entries if e.spec.supersedes and state(e) == "frozen"}
 
 
 def review_caveats(standing: Standing) -> Iterator[Caveat]:

@@ -13,13 +13,7 @@ PREFACE = """\
 # Commands
 
 Results go to stdout, and progress and errors to stderr. Every command takes `--help`.
-
-| Exit status | Meaning |
-|---|---|
-| 0 | The command did its job. An attempt that fails is a result. |
-| 1 | It could not, or `verify` or `readiness` found a fault. |
-| 2 | It was misused. |
-| 130 | It was stopped with Ctrl-C. |
+The [exit statuses](settings.md#exit-status) are the same for all.
 """
 
 

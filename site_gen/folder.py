@@ -48,6 +48,15 @@ class SiteFolder:
         self._aside.cleanup()
 
 
+def refuse_inside(out: Path, *sources: Path) -> None:
+    """Output among the records or rules would fail verification, and among the pages be built again."""
+    for source in sources:
+        if out.resolve().is_relative_to(source.resolve()):
+            raise BenchError(
+                f"{out} is inside {source.name}/, which holds no output. Name a place outside it."
+            )
+
+
 def refuse_other_files(out: Path) -> None:
     if out.exists() and not (out / MARKER).is_file() and (not out.is_dir() or any(out.iterdir())):
         raise BenchError(

@@ -4,9 +4,9 @@ import difflib
 import json
 from collections.abc import Iterable
 
-from bench.archive.catalog import frozen_hash
 from bench.archive.repository import Repository
 from bench.archive.studies import read_studies
+from bench.archive.versions import state
 from bench.model.controls import ControlTable
 from bench.model.reading import read_record, read_text
 from site_gen.attempt_page import write_attempt
@@ -78,7 +78,7 @@ def _write_protocols(repository: Repository, writer: Writer, results: Results) -
     entries = {version: catalog.protocol(version) for version in reversed(catalog.versions())}
     common = {
         "results": results,
-        "frozen": {version for version, entry in entries.items() if frozen_hash(entry) == entry.sha256},
+        "frozen": {version for version, entry in entries.items() if state(entry) == "frozen"},
         "successors": successors(catalog),
     }
     writer.page("protocols/index.html", "Protocols", "protocols.html", entries=entries, **common)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from bench.model.base import Name, Record
 from bench.model.text import counted
-from bench.study.standing import Standing, StudyStanding
+from bench.study.progress import StudyStanding
+from bench.study.standing import Standing
 
 Z = NormalDist().inv_cdf(0.975)
 

@@ -9,7 +9,8 @@ from bench.archive.studies import StudyEntry, find_study, read_studies
 from bench.model.errors import BenchError
 from bench.model.provider import Provider
 from bench.model.setup import Fact, Report
-from bench.study.standing import Standing, StudyStanding, study_standing
+from bench.study.progress import StudyStanding, study_standing
+from bench.study.standing import Standing
 from site_gen.attempts import Listing, read_attempts
 from site_gen.ranking import Placing, obstacles, rank, separates
 from site_gen.status import Status, status_of
@@ -77,13 +78,14 @@ def gather(
         entry.name: _study(repository, entry, attempts, standings, demo)
         for entry in reversed(list(entries.values()))
     }
+    live = {run_id for s in studies.values() if not s.entry.spec.rehearsal for run_id in s.standing.run_ids}
     providers = {}
     for name in repository.catalog.provider_names():
         own = [listing for listing in attempts.values() if listing.row.provider == name]
         reports = read_reports(repository, name)
         providers[name] = ProviderResults(
             spec=repository.catalog.provider(name).spec,
-            status=status_of([listing.standing for listing in own], reports, demo=demo),
+            status=status_of([listing.standing for listing in own], reports, live, demo=demo),
             attempts=own,
             placings=[(s, p) for s in studies.values() for p in s.placings if p.provider == name],
             reports=reports,

@@ -1,7 +1,6 @@
 """`data/studies/`: one file for each plan, named by the study and its hash so that two never collide."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from bench.model.study import Study
 @dataclass(frozen=True)
 class StudyEntry:
     name: str
-    """Unique in the repository: the study's own name, or its file's where two chose the same."""
+    """Unique in the repository: the study's own name, or its file's if an earlier plan has that name."""
     spec: Study
     sha256: str
     path: Path
@@ -37,12 +36,14 @@ def read_study_file(path: Path) -> StudyEntry:
 
 
 def by_name(entries: Iterable[StudyEntry]) -> dict[str, StudyEntry]:
-    ordered = sorted(entries, key=lambda entry: entry.spec.planned_at)
-    uses = Counter(entry.spec.name for entry in ordered)
-    named = [
-        entry if uses[entry.spec.name] == 1 else replace(entry, name=entry.path.stem) for entry in ordered
-    ]
-    return {entry.name: entry for entry in named}
+    """The earliest plan keeps its name, which is its address on the site. A file's name is always free."""
+    ordered = sorted(entries, key=lambda entry: (entry.spec.planned_at, entry.path.name))
+    reserved = {entry.path.stem for entry in ordered}
+    named: dict[str, StudyEntry] = {}
+    for entry in ordered:
+        name = entry.path.stem if entry.spec.name in named or entry.spec.name in reserved else entry.spec.name
+        named[name] = replace(entry, name=name)
+    return named
 
 
 def find_study(studies: Mapping[str, StudyEntry], typed: str) -> StudyEntry:
@@ -51,8 +52,6 @@ def find_study(studies: Mapping[str, StudyEntry], typed: str) -> StudyEntry:
     for entry in studies.values():
         if name in (entry.name, entry.path.stem) or Path(name).name == entry.path.name:
             return entry
-    if namesakes := [entry.name for entry in studies.values() if entry.spec.name == name]:
-        raise BenchError(f"Several studies are called {name}. Choose from: {', '.join(namesakes)}.")
     raise BenchError(f"{unknown('study', name, list(studies))} `bench plan NAME` fixes a new one.")
 
 

@@ -1,11 +1,30 @@
+import os
 from pathlib import Path
 
 import click
 
 from bench.cli.common import repository, say, tell
 
+
+def _destination(_context: click.Context, _option: click.Parameter, typed: str | None) -> Path | None:
+    from site_gen.folder import refuse_inside
+
+    if typed is None:
+        return None
+    root = repository().root
+    refuse_inside(Path(typed), root / "data", root / "protocols")
+    return Path(typed)
+
+
+def _file(context: click.Context, option: click.Parameter, typed: str | None) -> Path | None:
+    # On the text, since a Path forgets the slash at its end.
+    if typed is not None and os.path.basename(typed) in ("", ".", ".."):
+        raise click.BadParameter(f"{typed!r} names a folder. Add the file's name.")
+    return _destination(context, option, typed)
+
+
 out_option = click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write this file instead of printing."
+    "--out", type=click.Path(dir_okay=False), callback=_file, help="Write this file instead of printing."
 )
 
 
@@ -48,7 +67,8 @@ def export_json(out: Path | None) -> None:
 @click.argument("run_id", required=False)
 @click.option(
     "--out",
-    type=click.Path(path_type=Path),
+    type=click.Path(),
+    callback=_destination,
     help="The folder for RUN_ID.json files. With a RUN_ID, it may be a file that ends in .json.",
 )
 def export_atif(run_id: str | None, out: Path | None) -> None:

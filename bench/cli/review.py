@@ -6,7 +6,8 @@ import click
 
 from bench.cli.asking import answers_or, ask_words, by_option
 from bench.cli.common import repository, say, tell
-from bench.cli.study import say_step
+from bench.cli.status import say_step
+from bench.model.errors import BenchError
 from bench.model.text import counted
 
 if TYPE_CHECKING:
@@ -45,9 +46,10 @@ def review(
     from bench.archive.studies import read_study
     from bench.study import amend
     from bench.study.change import unpublished
-    from bench.study.standing import read_standing, read_study_standing
+    from bench.study.progress import read_study_standing
+    from bench.study.public_words import author
+    from bench.study.standing import read_standing
     from bench.study.status import next_step
-    from bench.study.typed import author
 
     repo = repository()
     by = author(repo, by, "--by")
@@ -56,7 +58,10 @@ def review(
         standing = read_study_standing(repo, entry)
         attempts = standing.unsigned or standing.unreviewed
     else:
-        attempts = [read_standing(repo, run_id) for run_id in dict.fromkeys(map(repo.find_run, run_ids))]
+        attempts = [
+            read_standing(repo, run_id)
+            for run_id in dict.fromkeys(_find_run(repo, typed) for typed in run_ids)
+        ]
     _warn_of_early_review(repo, attempts)
     if not attempts:
         say("No attempt waits for a review.")
@@ -88,7 +93,7 @@ def regrade(run_ids: tuple[str, ...], reason: str | None, by: str | None) -> Non
     It uses today's judge and each provider's newest frozen revision. Both verdicts stay on view.
     """
     from bench.study import amend
-    from bench.study.typed import author
+    from bench.study.public_words import author
 
     repo = repository()
     by = author(repo, by, "--by")
@@ -114,7 +119,7 @@ def regrade(run_ids: tuple[str, ...], reason: str | None, by: str | None) -> Non
 def withdraw(run_id: str, purge: bool, yes: bool, reason: str | None, by: str | None) -> None:
     """Retract an attempt, with a reason. A withdrawn pass counts as not passed."""
     from bench.study import amend
-    from bench.study.typed import author
+    from bench.study.public_words import author
 
     repo = repository()
     run_id, by = repo.find_run(run_id), author(repo, by, "--by")
@@ -128,6 +133,19 @@ def withdraw(run_id: str, purge: bool, yes: bool, reason: str | None, by: str | 
     if purge:
         tell("Earlier commits still hold the files. Revoke any key, and rewrite git's history if need be.")
     tell("`bench submit` prepares the pull request.")
+
+
+def _find_run(repo: "Repository", typed: str) -> str:
+    from bench.archive.studies import read_studies
+
+    try:
+        return repo.find_run(typed)
+    except BenchError as error:
+        if (name := typed.strip().lower()) in read_studies(repo):
+            raise BenchError(
+                f"{name} is a study, not an attempt. Run `bench review --study {name}`."
+            ) from error
+        raise
 
 
 def _decide(repo: "Repository", attempt: "Standing", place: int, total: int) -> str:

@@ -31,8 +31,8 @@ def setup(provider: str, file: Path | None, documentation: bool, by: str | None)
     A step may also need a card, a template or an outside-mailbox. A documentation review has `sources`
     (web addresses) and a `summary` instead of steps. Either may give `date` and `by`.
     """
+    from bench.study.public_words import author
     from bench.study.second_clock import read_draft, record_report
-    from bench.study.typed import author
 
     if file and documentation:
         raise click.UsageError("Give only one of --file and --documentation: a file's fields say what it is.")

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import click
 
 from bench.cli.common import json_option, repository, say, say_json, tell
+from bench.cli.status import named_study
 from bench.model.errors import BenchError
 from bench.model.text import counted
 
@@ -25,8 +26,9 @@ def submit(name: str | None, study: str | None, base: str | None, branch: str | 
     from bench.study.submit import prepare, proposed_change
     from bench.study.verify import verify
 
+    name = named_study(name, study)
     repo = repository()
-    change = proposed_change(repo, base, name or study)
+    change = proposed_change(repo, base, name)
     report = verify(repo, change)
     if report.faults:
         for fault in report.faults:

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from bench.archive.bundles import MANIFEST, read_bundle, read_manifest
-from bench.archive.catalog import ProviderEntry, frozen_hash
+from bench.archive.catalog import ProviderEntry
 from bench.archive.notes import add_note, read_notes
 from bench.archive.repository import Repository
 from bench.archive.studies import read_studies
+from bench.archive.versions import state
 from bench.judge import judge
 from bench.model.attempt import Attempt
 from bench.model.errors import BenchError
 from bench.model.review import Regrade, Review, Withdrawal
 from bench.model.verdict import Verdict
-from bench.study.standing import Standing, is_purged, latest_verdict, read_study_standing
-from bench.study.typed import publishable
+from bench.study.progress import read_study_standing
+from bench.study.public_words import publishable
+from bench.study.standing import Standing, is_purged, latest_verdict
 
 
 class _Signature(TypedDict):
@@ -94,7 +96,7 @@ def _newest_revision(repository: Repository, attempt: Attempt) -> ProviderEntry:
     later = [
         catalog.provider(ran.name, number) for number in catalog.revisions(ran.name) if number > ran.revision
     ]
-    frozen = [entry for entry in later if frozen_hash(entry) == entry.sha256]
+    frozen = [entry for entry in later if state(entry) == "frozen"]
     entry = frozen[-1] if frozen else catalog.provider(ran.name, ran.revision)
     if not frozen and entry.ref != ran:
         raise BenchError(

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from bench.archive.git import git
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
+from bench.model.reading import Model, parse_document, to_record
 
 # A fork's own main branch may be ahead of or behind what is published, so `upstream` comes first.
 _USUAL_BASES = [
@@ -25,6 +27,11 @@ class Change:
     removed: frozenset[str]
     untracked: frozenset[str]
     """Those of `added` that git has not been given yet."""
+    gained: frozenset[str]
+    """What the base has added under `data/` since the two parted, which the work tree may lack."""
+
+    def adds(self, repository: Repository, path: Path) -> bool:
+        return path.relative_to(repository.root).as_posix() in self.added
 
     @property
     def paths(self) -> frozenset[str]:
@@ -55,13 +62,29 @@ def read_change(repository: Repository, base: str) -> Change:
         root, "ls-files", "--others", "--exclude-standard", "-z", "--", "protocols", ".github"
     ).split("\0")
     listed = dict.fromkeys(filter(None, untracked), "A") | listed
+    only_new = "--name-only", "--no-renames", "--diff-filter=A", "--relative", "-z"
+    gained = git(root, "diff", *only_new, parted, commit, "--", "data").split("\0")
     return Change(
         base=base,
         added=frozenset(path for path, status in listed.items() if status == "A"),
         edited=frozenset(path for path, status in listed.items() if status not in ("A", "D")),
         removed=frozenset(path for path, status in listed.items() if status == "D"),
         untracked=frozenset(filter(None, untracked)),
+        gained=frozenset(filter(None, gained)),
     )
+
+
+def read_gained(
+    repository: Repository, change: Change, model: type[Model], folder: Path
+) -> dict[Path, Model]:
+    """The records that the base has gained in this folder."""
+    records = {}
+    for name in change.gained:
+        if (path := repository.root / name).parent == folder and path.suffix == ".json":
+            source = f"{change.base}:./{name}"
+            text = git(repository.root, "cat-file", "blob", source).removeprefix("\ufeff")
+            records[path] = to_record(model, parse_document(text, source), source)
+    return records
 
 
 def usual_base(repository: Repository) -> str | None:

@@ -6,15 +6,16 @@ from datetime import UTC, date, datetime
 from pydantic import TypeAdapter, ValidationError
 
 from bench.agents import adapter
-from bench.archive.catalog import ProtocolEntry, ProviderEntry, frozen_hash
+from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.repository import Repository
 from bench.archive.studies import StudyEntry, add_study, read_studies
+from bench.archive.versions import state
 from bench.model.attempt import SCRIPT, new_run_id
-from bench.model.base import Name
+from bench.model.base import FolderName
 from bench.model.errors import BenchError
 from bench.model.reading import to_record
 from bench.model.study import MAX_REPETITIONS, PlannedAttempt, Study
-from bench.study.typed import author, publishable
+from bench.study.public_words import author, publishable
 
 
 def plan_study(
@@ -88,11 +89,11 @@ def interleave(providers: list[str], repetitions: int, day: date, *, smoke: bool
 def _free_name(repository: Repository, typed: str) -> str:
     name = typed.strip().lower()
     try:
-        TypeAdapter(Name).validate_python(name)
+        TypeAdapter(FolderName).validate_python(name)
     except ValidationError as error:
         raise BenchError(
             f"{typed[:80]!r} cannot name a study. Use up to 64 letters and digits, with single hyphens or "
-            "dots between them, such as winter-2026."
+            "dots between them, such as winter-2026, and no .html at the end."
         ) from error
     if any(name in (entry.spec.name, entry.path.stem) for entry in read_studies(repository).values()):
         raise BenchError(
@@ -103,9 +104,9 @@ def _free_name(repository: Repository, typed: str) -> str:
 
 
 def _require_frozen(entry: ProtocolEntry | ProviderEntry) -> None:
-    if (frozen := frozen_hash(entry)) is None:
+    if state(entry) == "draft":
         raise BenchError(f"{entry.path} is a draft. Run `bench protocol freeze`, or plan with --rehearse.")
-    if frozen != entry.sha256:
+    if state(entry) == "changed":
         raise BenchError(f"{entry.path} changed after it was frozen. Restore it, and make a new version.")
 
 

@@ -7,7 +7,7 @@ from bench.archive.studies import StudyEntry
 from bench.model.attempt import SCRIPT, StudyLink
 from bench.model.errors import BenchError
 from bench.model.study import replacement_id
-from bench.study.standing import Slot, StudyStanding, read_study_standing
+from bench.study.progress import Slot, StudyStanding, read_study_standing
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ def schedule(study: StudyStanding, *, smoke: bool, shard: tuple[int, int] | None
     if shard:
         # By place in the plan, never by what is left, which differs between machines.
         slots = slots[shard[0] - 1 :: shard[1]]
-    open_slots = [slot for slot in slots if not slot.attempts or slot.wants_replacement]
+    may_run = {slot.planned for slot in study.open_slots}
+    open_slots = [slot for slot in slots if slot.planned in may_run]
     unsigned = {slot.planned.provider: slot for slot in study.slots if slot.is_smoke and not slot.signed_off}
     if smoke:
         ready = open_slots

@@ -11,7 +11,7 @@ from bench.archive.setups import add_report
 from bench.model.errors import BenchError
 from bench.model.reading import parse_document, read_text, to_record
 from bench.model.setup import DocumentationReview, Report, SetupReport
-from bench.study.typed import author, refuse_keys
+from bench.study.public_words import author, refuse_keys
 
 MAX_REPORT_BYTES = 256 * 1024
 _KINDS: dict[str, type[Report]] = {"setup-report": SetupReport, "documentation-review": DocumentationReview}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from bench.study.change import Change
+from bench.study.progress import StudyStanding
 from bench.study.schedule import run_command, schedule
-from bench.study.standing import Standing, StudyStanding, is_inconclusive
+from bench.study.standing import Standing, is_inconclusive
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def study_status(study: StudyStanding, unpublished: Change | None) -> StudyStatu
     priced = [result for result in study.results if result.cost_usd is not None]
     # An attempt that a broken harness or model cut short says nothing about the next one's cost.
     typical = [result.cost_usd or 0.0 for result in priced if not is_inconclusive(result)]
-    to_run = sum(not slot.attempts or slot.wants_replacement for slot in study.slots)
+    to_run = len(study.open_slots)
     return StudyStatus(
         name=study.entry.name,
         rehearsal=study.entry.spec.rehearsal,
@@ -127,9 +128,9 @@ def overall_step(studies: list[StudyStatus], attempts: list[AttemptStatus]) -> S
 def _optional_replacements(study: StudyStanding) -> list[str]:
     return [
         f"{slot.attempts[-1].run_id} was a harness error and not the agent's. "
-        f"`{run_command(study.entry, smoke=False)}` runs a replacement."
-        for slot in study.slots
-        if slot.wants_replacement and not slot.is_smoke
+        f"`{run_command(study.entry, smoke=False)}` runs a replacement, until a maintainer reviews."
+        for slot in study.open_slots
+        if slot.attempts and not slot.is_smoke
     ]
 
 

@@ -12,7 +12,7 @@ from bench.archive.studies import read_study
 from bench.model.errors import BenchError
 from bench.model.text import counted, one_line
 from bench.study.change import Change, read_change, usual_base
-from bench.study.standing import StudyStanding, read_study_standing
+from bench.study.progress import StudyStanding, read_study_standing
 from bench.study.verify import Report
 
 _OUTCOMES = ("passed", "failed", "blocked", "harness-error", "purged")
@@ -47,7 +47,14 @@ def proposed_change(repository: Repository, base: str | None, study: str | None)
     if study is not None:
         own = read_study_standing(repository, read_study(repository, study))
         names = own.run_ids | {own.entry.path.name}
-        others = {path for path in change.untracked if _record(path) and path.split("/")[2] not in names}
+        others = {path for path in change.paths if _record(path) and path.split("/")[2] not in names}
+        if tracked := others - change.untracked:
+            raise BenchError(
+                f"This branch differs from {base} in more than {own.entry.name}, and {_record(min(tracked))} "
+                f"would go along. If that is an earlier submission, leave its branch with "
+                f"`git switch --detach {base}`, which keeps what is not committed, and submit again. "
+                "To send it all together, leave out the study's name."
+            )
         change = replace(change, added=change.added - others)
     if not any(map(_record, change.paths)):
         raise BenchError(
@@ -57,6 +64,11 @@ def proposed_change(repository: Repository, base: str | None, study: str | None)
 
 
 def prepare(repository: Repository, change: Change, report: Report, branch: str | None) -> PullRequest:
+    if git(repository.root, "status", "--porcelain", "--", "protocols"):
+        raise BenchError(
+            "protocols/ has changes that are not committed, so the pull request would lack what it was "
+            "verified with. Merge them first, or run `git stash --include-untracked -- protocols`."
+        )
     records = sorted(set(filter(None, map(_record, change.paths))))
     studies = [
         study
@@ -68,6 +80,8 @@ def prepare(repository: Repository, change: Change, report: Report, branch: str 
         title = f"{what} {', '.join(study.entry.name for study in studies)}"
     else:
         title = f"Add {_contents(change)}"
+    if purged := _purged(change):
+        title += f", and delete the evidence of {counted(len(purged), 'attempt')}"
     # The same records give the same name, and two people's never do.
     digest = hashlib.sha256("\n".join(sorted(change.paths)).encode()).hexdigest()[:8]
     branch = branch or (f"study/{studies[0].entry.spec.name}-{digest}" if studies else f"records/{digest}")
@@ -104,8 +118,17 @@ def _contents(change: Change) -> str:
     return ", ".join(counted(amount, noun) for noun, amount in amounts.items() if amount) or "no new record"
 
 
+def _purged(change: Change) -> list[str]:
+    """In a verified change, only a purge removes a bundle's files."""
+    return sorted({path.split("/")[2] for path in change.removed if path.startswith("data/runs/")})
+
+
 def _text(change: Change, report: Report, studies: list[StudyStanding]) -> str:
     parts = [f"This adds {_contents(change)}. `bench verify --base` found no faults.\n"]
+    if purged := _purged(change):
+        warning = "These attempts are purged: all but the manifest is deleted, and each counts as not passed."
+        lines = [f"- `{run_id}`" for run_id in purged]
+        parts.append("\n".join(["## This deletes evidence", "", warning, "", *lines, ""]))
     parts += map(_study_text, studies)
     loose = sorted(change.new_attempts.difference(*(study.run_ids for study in studies)))
     if loose:

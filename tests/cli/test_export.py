@@ -65,3 +65,9 @@ def test_a_link_is_written_through_and_not_replaced(repo, tmp_path):
     export(repo, "csv", "--out", link)
     assert link.is_symlink()
     assert target.read_text().startswith("run_id,")
+
+
+@pytest.mark.parametrize(("out", "status"), [("new/", 2), ("data/x.csv", 1), ("protocols/x.csv", 1)])
+def test_a_folder_or_a_place_among_the_records_is_no_file_to_write(repo, out, status):
+    export(repo, "csv", "--out", f"{repo.root}/{out}", status=status)
+    assert not (repo.root / out).exists()

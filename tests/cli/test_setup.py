@@ -86,3 +86,9 @@ def test_each_provider_has_facts_on_every_topic(provider):
     facts = read_facts(project, provider)
     assert {fact.topic for fact in facts} == {"sdk", "test-mode", "prerequisites"}
     assert project.catalog.provider(provider).spec.package in facts[0].statement
+
+
+def test_true_is_no_number_of_minutes(repo, tmp_path):
+    draft = tmp_path / "draft.toml"
+    draft.write_text('[[steps]]\nwhat = "Sign up"\nwho = "the operator"\nminutes = true\n')
+    assert "minutes" in cli(repo, "setup", "resend", "--file", draft, status=1).stderr

@@ -45,6 +45,7 @@ def test_from_repeats_a_study_with_another_agent_or_model(repo):
     [
         (["WINTER"], "exists"),
         (["../x"], "cannot name a study"),
+        (["index.html"], "cannot name a study"),
         (["x", "resnd"], "Did you mean resend"),
         (["x", "--repeat", "2"], "3 to 100"),
         (["x", "--repeat", "1000000"], "3 to 100"),
@@ -70,11 +71,22 @@ def test_two_studies_of_one_name_stay_apart(repo, tmp_path):
     cli(repo, "plan", "winter", "resend")
     shutil.copy(cli_json(new_repository(tmp_path / "other"), "plan", "winter", "loops")["path"], repo.studies)
     first, second = read_studies(repo)
-    assert f"{first}, {second}" in cli(repo, "status", "winter", status=1).stderr
+    assert first == "winter" and second.startswith("winter-")
+    assert cli_json(repo, "status", first)["providers"][0]["provider"] == "resend"
     assert cli_json(repo, "status", second)["providers"][0]["provider"] == "loops"
     cli(repo, "verify")
-    (repo.root / "bench.toml").write_text('[site]\nfeatured_study = "winter"\n')
-    assert f"featured_study. Several studies are called winter. Choose from: {first}" in faults(repo)[0]
+    (repo.root / "bench.toml").write_text('[site]\nfeatured_study = "wintre"\n')
+    assert "needs another featured_study" in faults(repo)[0]
+
+
+@pytest.mark.parametrize("command", ["status", "submit"])
+def test_two_studies_at_once_are_misuse(repo, command):
+    assert "Name one study" in cli(repo, command, "trial", "--study", "other", status=2).stderr
+
+
+def test_reviewing_a_study_by_its_name_suggests_the_option(repo):
+    cli(repo, "plan", "trial")
+    assert "bench review --study trial" in cli(repo, "review", "Trial", status=1).stderr
 
 
 def test_status_leads_from_the_plan_to_the_site(repo):

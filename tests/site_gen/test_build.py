@@ -175,3 +175,10 @@ def test_the_preview_follows_the_data(small):
 def test_the_commands_page_is_current():
     advice = "Run: python -m site_gen.commands > docs/commands.md"
     assert (PROJECT / "docs" / "commands.md").read_text() == commands_page(), advice
+
+
+@pytest.mark.parametrize("source", ["data", "protocols", "docs"])
+def test_no_site_is_built_among_its_sources(small, source):
+    with pytest.raises(BenchError, match=f"inside {source}/"):
+        build_site(small, small.root / source / "out")
+    assert not (small.root / source / "out").exists()

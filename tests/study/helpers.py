@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from bench.archive.git import git
 from bench.archive.studies import read_study
 from bench.cli import main
+from bench.study.progress import read_study_standing
 from bench.study.schedule import due
-from bench.study.standing import read_study_standing
 from tests import synthetic
 
 
@@ -54,7 +54,7 @@ def run_due(repo, name, stories=(), *, smoke=False, shard=None):
             next(stories, "passed"),
             run_id=attempt.run_id,
             link=attempt.link,
-            at=synthetic.START + timedelta(microseconds=int(attempt.run_id[-8:], 16)),
+            at=entry.spec.planned_at + timedelta(microseconds=int(attempt.run_id[-8:], 16)),
             protocol=entry.spec.protocol.version,
         )
         for attempt in due(repo, entry, smoke=smoke, shard=shard).attempts

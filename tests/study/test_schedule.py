@@ -47,7 +47,9 @@ def test_a_bad_smoke_attempt_gets_a_new_one(repo, fate):
 
 def test_only_a_harness_error_that_does_not_count_is_replaced(repo):
     stories = {"resend": ["failed", "blocked", "timeout"], "loops": ["leak", "engine-down", "passed"]}
-    [broken] = [b for b in synthetic.add_study(repo, "winter", stories) if not b.attempt.coding_seconds]
+    [broken] = [
+        b for b in synthetic.add_study(repo, "winter", stories, reviewer=None) if not b.attempt.coding_seconds
+    ]
     [second] = run_due(repo, "winter", ["engine-down"])
     [third] = run_due(repo, "winter")
     assert [b.attempt.study.replaces for b in (second, third)] == [broken.run_id, second.run_id]
@@ -67,7 +69,7 @@ def test_each_round_holds_every_provider_and_starts_with_another(repo):
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 20])
 def test_shards_agree_whatever_the_others_have_done(repo, count):
     stories = {"resend": ["engine-down", None, None], "loops": [None] * 3, "nylas": ["passed", None, None]}
-    synthetic.add_study(repo, "winter", stories)
+    synthetic.add_study(repo, "winter", stories, reviewer=None)
     wanted = due_ids(repo)
     shards = [(index, count) for index in range(1, count + 1)]
     at_the_start = [due_ids(repo, shard=shard) for shard in shards]

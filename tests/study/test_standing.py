@@ -28,7 +28,9 @@ def test_discrediting_a_failure_changes_nothing_and_a_pass_is_lost(repo, command
 
 
 def test_a_slot_counts_once_when_its_replaced_attempt_is_purged(repo):
-    broken = synthetic.add_study(repo, "winter", {"resend": ["passed", "engine-down", "passed"]})[2]
+    broken = synthetic.add_study(
+        repo, "winter", {"resend": ["passed", "engine-down", "passed"]}, reviewer=None
+    )[2]
     run_due(repo, "winter")
     assert rate(repo) == (3, 3)
     cli(repo, *PURGE, broken.run_id, "--reason", "Private data.")

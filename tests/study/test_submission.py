@@ -63,7 +63,9 @@ def test_a_frozen_version_cannot_be_thawed(repo, merged):
 def test_a_purge_is_the_one_way_to_remove_evidence(repo, merged):
     cli(repo, "withdraw", merged[1].run_id, "--purge", "--yes", "--reason", "It shows a home address.")
     cli(repo, "verify", *BASE)
-    cli(repo, "submit")
+    request = cli_json(repo, "submit")
+    assert "delete the evidence of 1 attempt" in request["title"]
+    assert says([(repo.root / request["body"]).read_text()], "deletes evidence", merged[1].run_id)
     assert git(repo.root, "ls-files", str(merged[1].path)).split() == [
         f"data/runs/{merged[1].run_id}/manifest.json"
     ]
@@ -130,3 +132,21 @@ def test_submit_commits_one_study_and_leaves_the_rest(repo):
 
 def test_submit_with_nothing_new_says_so(repo):
     assert "nothing to submit" in cli(repo, "submit", status=1).stderr
+
+
+def test_a_second_submission_does_not_take_the_first_along(repo):
+    cli(repo, "plan", "a1", "resend")
+    cli(repo, "plan", "b1", "resend")
+    cli(repo, "submit", "a1")
+    assert "`git switch --detach main`" in cli(repo, "submit", "b1", status=1).stderr
+    git(repo.root, "switch", "--detach", "main")
+    cli(repo, "submit", "b1")
+    [committed] = git(repo.root, "diff", "--name-only", "main").split()
+    assert committed.startswith("data/studies/b1-")
+
+
+def test_submit_leaves_no_rules_behind(repo):
+    cli(repo, "protocol", "new", "resend")
+    cli(repo, "protocol", "freeze", "resend")
+    cli(repo, "plan", "winter", "resend")
+    assert "protocols/ has changes" in cli(repo, "submit", status=1).stderr

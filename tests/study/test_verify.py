@@ -208,7 +208,9 @@ def test_a_failure_gets_no_replacement(repo):
 
 
 def test_a_replacement_needs_the_attempt_that_it_replaces(repo):
-    broken = synthetic.add_study(repo, "winter", {"resend": ["passed", "engine-down", "passed"]})[2]
+    broken = synthetic.add_study(
+        repo, "winter", {"resend": ["passed", "engine-down", "passed"]}, reviewer=None
+    )[2]
     [again] = run_due(repo, "winter")
     cli(repo, "verify")
     shutil.rmtree(broken.path)

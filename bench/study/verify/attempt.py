@@ -1,6 +1,6 @@
 """One bundle by itself: it ran under the rules it names, and its verdict follows from its evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -19,20 +19,28 @@ RESTORE = "Bundles are never edited: restore this one as the runner wrote it."
 CLOCK_SKEW = timedelta(days=1)
 
 
+def is_in_future(moment: datetime) -> bool:
+    return moment > datetime.now(UTC) + CLOCK_SKEW
+
+
 def check_notes(notes: Mapping[Path, Note], manifest_sha256: str, faults: Faults) -> None:
     for path, note in notes.items():
         if note.manifest_sha256 != manifest_sha256:
             faults.add(path, f"is about other evidence than {note.run_id} now holds. {RESTORE}")
-        if note.at > datetime.now(UTC) + CLOCK_SKEW:
+        if is_in_future(note.at):
             faults.add(path, "is dated in the future, so it would overrule later records. Record it again.")
 
 
-def check_attempt(bundle: Bundle, notes: Mapping[Path, Note], versions: Versions, faults: Faults) -> None:
-    """`notes` are oldest first."""
+def check_attempt(
+    bundle: Bundle, notes: Mapping[Path, Note], added: Collection[Path], versions: Versions, faults: Faults
+) -> None:
+    """`notes` are oldest first. `added` are the files that a change brings."""
     attempt, record = bundle.attempt, bundle.path / "attempt.json"
     live = not attempt.rehearsal
     if provider_of(attempt.run_id) != attempt.provider.name:
         faults.add(record, f"is an attempt on {attempt.provider.name}, which its run ID denies. {RESTORE}")
+    if is_in_future(attempt.started_at):
+        faults.add(record, f"is dated in the future. Check this machine's clock. {RESTORE}")
     if live and (sign := _sign_of_rehearsal(bundle.contents.evidence)):
         faults.add(record, f"calls the attempt live, but {sign}. A rehearsal is never published as live.")
     protocol = versions.protocol(attempt.protocol, record, live=live)
@@ -40,24 +48,41 @@ def check_attempt(bundle: Bundle, notes: Mapping[Path, Note], versions: Versions
     if protocol and provider:
         _check_task(bundle, protocol, provider, faults)
 
-    stated, source = bundle.contents.verdict, bundle.path / "verdict.json"
-    latest = latest_regrade(notes.values())
-    for path, note in notes.items():
-        if not isinstance(note, Regrade):
-            continue
-        used = versions.provider(note.provider, path, live=live)
-        if note.provider.name != attempt.provider.name or note.provider.revision < attempt.provider.revision:
-            faults.add(path, "uses another provider, or an older revision, than the attempt. Remove it.")
-        if note is latest:
-            stated, source, provider = note.verdict, path, used
-    if protocol and provider:
-        derived = judge(protocol.spec, provider.spec, bundle.contents.evidence)
-        if derived != stated:
+    regrades = {path: note for path, note in notes.items() if isinstance(note, Regrade)}
+    if protocol and provider and not regrades:
+        stated = bundle.contents.verdict
+        _check_verdict(bundle, stated, bundle.path / "verdict.json", protocol, provider, faults)
+    revision, latest = attempt.provider.revision, latest_regrade(regrades.values())
+    for path, regrade in regrades.items():
+        used = versions.provider(regrade.provider, path, live=live)
+        if regrade.provider.name != attempt.provider.name or regrade.provider.revision < revision:
             faults.add(
-                source,
-                f"does not follow from the evidence: {_difference(stated, derived)}. If it was edited, "
-                f"restore it; if the judge was corrected since, run `bench regrade {attempt.run_id}`.",
+                path,
+                "uses another provider, or an older revision, than the attempt or an earlier regrade. "
+                "Remove it.",
             )
+        revision = max(revision, regrade.provider.revision)
+        # A published regrade that was overruled may come from an earlier judge.
+        if protocol and used and (regrade is latest or path in added):
+            _check_verdict(bundle, regrade.verdict, path, protocol, used, faults)
+
+
+def _check_verdict(
+    bundle: Bundle,
+    stated: Verdict,
+    source: Path,
+    protocol: ProtocolEntry,
+    provider: ProviderEntry,
+    faults: Faults,
+) -> None:
+    derived = judge(protocol.spec, provider.spec, bundle.contents.evidence)
+    if derived != stated:
+        faults.add(
+            source,
+            f"does not follow from the evidence: {_difference(stated, derived)}. If it was edited, "
+            f"restore it; if the judge was corrected since, run `bench regrade {bundle.run_id}`, "
+            "and remove any earlier regrade that is not published yet.",
+        )
 
 
 def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry, faults: Faults) -> None:

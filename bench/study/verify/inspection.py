@@ -1,7 +1,7 @@
 """Runs every check in turn, holding one bundle at a time."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,21 +15,17 @@ from bench.model.controls import ControlTable
 from bench.model.errors import BenchError
 from bench.model.reading import read_record
 from bench.model.review import Note
+from bench.model.study import provider_of
 from bench.study.change import Change
-from bench.study.standing import (
-    Standing,
-    StudyStanding,
-    is_inconclusive,
-    is_purged,
-    standing_of,
-    study_standing,
-)
+from bench.study.progress import StudyStanding, study_standing
+from bench.study.standing import Standing, is_inconclusive, is_purged, standing_of
 from bench.study.verify.attempt import check_attempt, check_notes
 from bench.study.verify.copies import Copies
 from bench.study.verify.fault import Fault, Faults
 from bench.study.verify.keys import check_keys
 from bench.study.verify.membership import Claim, check_membership, check_plan
-from bench.study.verify.submission import check_published, check_submission
+from bench.study.verify.published import check_addresses, check_published, check_replacements
+from bench.study.verify.submission import check_regrades, check_submission
 from bench.study.verify.tree import Tree, rules_are_plain, survey
 from bench.study.verify.versions import Versions
 
@@ -59,7 +55,8 @@ def verify(repository: Repository, change: Change | None = None) -> Report:
             read_record(ControlTable, repository.controls)
     _check_provider_records(repository, tree, faults)
     notes = _read_notes(repository, tree, faults)
-    standings, claims = _check_bundles(repository, tree, notes, versions, faults)
+    added = {repository.root / name for name in change.added} if change else set()
+    standings, claims = _check_bundles(repository, tree, notes, added, versions, faults)
     plans = _read_plans(repository, tree, versions, faults)
     _check_settings(repository, plans, faults)
     studies = [study_standing(entry, standings) for entry in plans.values()]
@@ -67,7 +64,11 @@ def verify(repository: Repository, change: Change | None = None) -> Report:
     if change:
         purged = {run_id for run_id, standing in standings.items() if is_purged(standing.notes)}
         check_published(repository, change, purged, faults)
+        check_addresses(repository, change, plans.values(), faults)
+        check_regrades(repository, change, notes, faults)
         check_submission(repository, change, studies, notes, faults)
+        for study in studies:
+            check_replacements(repository, change, study, notes, faults)
     return Report(sorted(faults.found), standings, studies)
 
 
@@ -108,7 +109,7 @@ def _read_plans(
 
 
 def _check_settings(repository: Repository, plans: Mapping[str, StudyEntry], faults: Faults) -> None:
-    """A new study of the featured one's name would otherwise stop the site from building."""
+    """An unknown featured study would stop the site from building."""
     with faults.reading(repository.root / "bench.toml"):
         if featured := repository.settings.site.featured_study:
             try:
@@ -118,7 +119,12 @@ def _check_settings(repository: Repository, plans: Mapping[str, StudyEntry], fau
 
 
 def _check_bundles(
-    repository: Repository, tree: Tree, notes: Notes, versions: Versions, faults: Faults
+    repository: Repository,
+    tree: Tree,
+    notes: Notes,
+    added: Collection[Path],
+    versions: Versions,
+    faults: Faults,
 ) -> tuple[dict[str, Standing], dict[str, Claim]]:
     standings, claims = {}, {}
     copies = Copies(repository.catalog, faults)
@@ -129,6 +135,10 @@ def _check_bundles(
         with faults.reading(folder):
             if is_purged(about.values()):
                 check_notes(about, read_manifest(folder)[1], faults)
+                if provider_of(run_id) not in repository.catalog.provider_names():
+                    faults.add(
+                        folder, "is an attempt on a provider that protocols/ does not have. Restore it."
+                    )
                 for left in set(folder.iterdir()) - {folder / MANIFEST}:
                     faults.add(
                         left, f"is left of a purged attempt. Run `bench withdraw {run_id} --purge` again."
@@ -143,9 +153,10 @@ def _check_bundles(
                 protocol=attempt.protocol,
                 provider=attempt.provider,
                 agent=attempt.agent,
+                started_at=attempt.started_at,
                 first_inconclusive=is_inconclusive(verdict),
             )
             check_notes(about, bundle.manifest_sha256, faults)
-            check_attempt(bundle, about, versions, faults)
+            check_attempt(bundle, about, added, versions, faults)
             copies.check(bundle)
     return standings, claims

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 
 from bench.archive.repository import Repository
@@ -11,7 +12,9 @@ from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
 from bench.model.review import Regrade
 from bench.model.study import replacement_id
-from bench.study.standing import Slot, Standing, StudyStanding, is_inconclusive
+from bench.study.progress import Slot, StudyStanding
+from bench.study.standing import Standing, is_inconclusive
+from bench.study.verify.attempt import CLOCK_SKEW, is_in_future
 from bench.study.verify.fault import Faults
 from bench.study.verify.versions import Versions
 
@@ -25,6 +28,7 @@ class Claim:
     protocol: ProtocolRef
     provider: ProviderRef
     agent: AgentInfo
+    started_at: datetime
     first_inconclusive: bool
     """Its verdict before any regrade allowed a replacement."""
 
@@ -33,6 +37,8 @@ def check_plan(entry: StudyEntry, versions: Versions, faults: Faults) -> None:
     study, live = entry.spec, not entry.spec.rehearsal
     if entry.path.name != study_file_name(study.name, entry.sha256):
         faults.add(entry.path, "was edited or renamed. A plan never changes: restore it, or plan anew.")
+    if is_in_future(study.planned_at):
+        faults.add(entry.path, "is dated in the future. Check this machine's clock, and plan anew.")
     for provider in study.providers:
         versions.provider(provider, entry.path, live=live)
     if protocol := versions.protocol(study.protocol, entry.path, live=live):
@@ -97,6 +103,12 @@ def _check_slot(
                 faults.add(
                     repository.runs / attempt.run_id / "attempt.json",
                     f"differs from {entry.path} on {', '.join(differences)}. Restore whichever was edited.",
+                )
+            if claim.started_at < study.planned_at - CLOCK_SKEW:
+                faults.add(
+                    repository.runs / attempt.run_id / "attempt.json",
+                    f"started before {entry.path} was planned. A plan comes first: restore whichever "
+                    "was edited, or check the clocks and plan anew.",
                 )
         replaces = attempt.run_id
     for earlier, later in pairwise(slot.attempts):

@@ -1,33 +1,31 @@
-"""Against a base: nothing published changes, and a submission brings whole studies and nothing else."""
+"""Against a base: a submission brings whole studies, and neither it nor a regrade brings its own rules."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from bench.archive.bundles import MANIFEST
 from bench.archive.repository import Repository
-from bench.archive.setups import FACTS
-from bench.model.review import Note, Review
+from bench.model.review import Note, Regrade, Review
 from bench.study.change import Change
-from bench.study.standing import StudyStanding
+from bench.study.progress import StudyStanding
 from bench.study.verify.fault import Faults
-from bench.study.verify.versions import NEW_VERSION
-
-_CONTROLS = "data/controls.json"
+from bench.study.verify.published import CONTROLS
 
 
-def check_published(repository: Repository, change: Change, purged: Collection[str], faults: Faults) -> None:
-    for name in change.edited | change.removed:
-        path, removed = repository.root / name, name in change.removed
-        what = f"is published on {change.base}, and this change {'removes' if removed else 'edits'} it."
-        if name.startswith("protocols/") and name.endswith(".sha256"):
-            faults.add(path, f"{what} {NEW_VERSION}")
-        elif path.parent.parent == repository.runs and removed and not path.parent.exists():
-            faults.add(path.parent, f"{what} Restore it; `bench withdraw` retracts an attempt.")
-        elif path.parent.parent == repository.runs:
-            if not (removed and path.parent.name in purged and path.name != MANIFEST):
-                faults.add(path, f"{what} Restore it; `bench regrade` and `bench withdraw` add a correction.")
-        elif name.startswith("data/") and name.endswith(".json") and name != _CONTROLS and path.name != FACTS:
-            faults.add(path, f"{what} Restore it; a correction is a new record.")
+def check_regrades(
+    repository: Repository, change: Change, notes: Mapping[str, Mapping[Path, Note]], faults: Faults
+) -> None:
+    """Whoever could bring the rules along with a regrade could choose its verdict."""
+    added = [
+        note for about in notes.values() for path, note in about.items() if change.adds(repository, path)
+    ]
+    if any(isinstance(note, Regrade) for note in added):
+        for name in change.paths:
+            if name.startswith("protocols/"):
+                faults.add(
+                    repository.root / name,
+                    "changes together with regrades. Merge the revision first, in a change of its own, "
+                    "and regrade after that.",
+                )
 
 
 def check_submission(
@@ -41,11 +39,12 @@ def check_submission(
     if not change.new_attempts:
         return
     for name in change.paths:
-        if not name.startswith("data/") or name == _CONTROLS:
+        if not name.startswith("data/") or name == CONTROLS:
             faults.add(
                 repository.root / name,
                 "changes together with new attempts. A submission holds only its data: "
-                "propose this in a change of its own, or set it aside with `git stash`.",
+                "propose this in a change of its own, and merge that first if the attempts need it. "
+                "If it is not committed, `git stash --include-untracked -- PATH` sets it aside.",
             )
     own = set(change.new_attempts)
     for study in studies:
@@ -54,7 +53,7 @@ def check_submission(
             _check_whole(repository, study, faults)
     for run_id, about in notes.items():
         for path, note in about.items():
-            if path.relative_to(repository.root).as_posix() not in change.added:
+            if not change.adds(repository, path):
                 continue
             if isinstance(note, Review) and note.role == "maintainer":
                 faults.add(

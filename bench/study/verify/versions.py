@@ -1,5 +1,6 @@
 """Frozen protocols and provider revisions are unchanged, and each record names one that exists."""
 
+import re
 from pathlib import Path
 
 from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash
@@ -22,6 +23,11 @@ class Versions:
             for revision in catalog.revisions(name):
                 with faults.reading(catalog.path / "providers" / name / f"{revision}.json"):
                     self._check_seal(catalog.provider(name, revision))
+        for path in catalog.path.glob("providers/*/*.json"):
+            if not re.fullmatch("[1-9][0-9]*", path.stem):
+                faults.add(
+                    path, "is not named by a revision's number, as 1.json is. Rename it, or remove it."
+                )
         for seal in catalog.path.rglob("*.sha256"):
             sealed = seal.with_name("protocol.json") if seal.stem == "frozen" else seal.with_suffix(".json")
             if not sealed.exists():

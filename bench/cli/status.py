@@ -1,7 +1,7 @@
-"""`bench plan` and `bench status`."""
+"""`bench status`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,42 +16,6 @@ LISTED_ATTEMPTS = 30
 
 
 @click.command()
-@click.argument("name")
-@click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
-@click.option("--protocol", metavar="VERSION", help="By default the one in bench.toml.")
-@click.option("--agent", metavar="NAME", help="By default the one in bench.toml; `script` in a rehearsal.")
-@click.option("--model", metavar="ID", help="The exact model. By default the agent's usual one.")
-@click.option("--repeat", "repetitions", type=int, help="Attempts per provider: the protocol's, or more.")
-@click.option("--operator", metavar="NAME", help="Who runs it. By default git's user.name.")
-@click.option("--affiliation", metavar="TEXT", help="Any tie to a provider or an agent's maker, or `none`.")
-@click.option("--rehearse", "rehearsal", is_flag=True, help="Against simulated providers; never ranked.")
-@click.option("--from", "earlier", metavar="STUDY", help="Take whatever is not given from this study.")
-@json_option
-def plan(name: str, providers: tuple[str, ...], earlier: str | None, as_json: bool, **choices: Any) -> None:
-    """Fix a study before its first attempt. By default it covers every provider."""
-    from bench.archive.studies import read_study
-    from bench.study.plan import plan_study
-    from bench.study.standing import study_standing
-    from bench.study.status import next_step
-
-    repo = repository()
-    entry = plan_study(
-        repo,
-        name,
-        providers=" ".join(providers).replace(",", " ").split(),
-        earlier=read_study(repo, earlier).spec if earlier is not None else None,
-        **choices,
-    )
-    step = next_step(study_standing(entry, {}), None)
-    if as_json:
-        say_json(entry.spec.model_dump(mode="json") | {"path": str(entry.path), "next": asdict(step)})
-        return
-    _say_plan(entry.name, entry.spec)
-    say(f"Planned {counted(len(entry.spec.attempts), 'attempt')} in {entry.path.relative_to(repo.root)}.")
-    say_step(step)
-
-
-@click.command()
 @click.argument("name", required=False, metavar="[STUDY]")
 @click.option("--study", metavar="NAME", help="The same as the argument.")
 @json_option
@@ -59,12 +23,14 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
     """Show what is planned, done and reviewed, what it costs, and the next command."""
     from bench.archive.studies import read_studies, read_study
     from bench.study.change import unpublished
-    from bench.study.standing import read_standings, read_study_standing, study_standing
+    from bench.study.progress import read_study_standing, study_standing
+    from bench.study.standing import read_standings
     from bench.study.status import attempt_status, overall_step, study_status
 
+    name = named_study(name, study)
     repo = repository()
     change = unpublished(repo)
-    if name := name or study:
+    if name is not None:
         entry = read_study(repo, name)
         report = study_status(read_study_standing(repo, entry), change)
         if as_json:
@@ -111,11 +77,17 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
     say_step(step)
 
 
+def named_study(argument: str | None, option: str | None) -> str | None:
+    if argument is not None and option is not None:
+        raise click.UsageError("Name one study, either as the argument or with --study.")
+    return option if argument is None else argument
+
+
 def say_step(step: "Step") -> None:
     say(f"\nNext: {step.command}\n      ({step.why})")
 
 
-def _say_plan(name: str, spec: "Study") -> None:
+def say_plan(name: str, spec: "Study") -> None:
     agent = " ".join(filter(None, [spec.agent, spec.cli_version, spec.model and f"with {spec.model}"]))
     say(f"Study {name} ({'rehearsal' if spec.rehearsal else 'live'}), protocol {spec.protocol.version}")
     say(one_line(f"Agent: {agent}"))
@@ -125,7 +97,7 @@ def _say_plan(name: str, spec: "Study") -> None:
 
 
 def _say_study(spec: "Study", report: "StudyStatus") -> None:
-    _say_plan(report.name, spec)
+    say_plan(report.name, spec)
     say()
     say_table(
         ["Provider", "Smoke", "Planned", "Done", "Reviewed", "Outcomes"],

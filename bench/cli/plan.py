@@ -1,0 +1,46 @@
+"""`bench plan`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from bench.cli.common import json_option, repository, say, say_json
+from bench.cli.status import say_plan, say_step
+from bench.model.text import counted
+
+
+@click.command()
+@click.argument("name")
+@click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
+@click.option("--protocol", metavar="VERSION", help="By default the one in bench.toml.")
+@click.option("--agent", metavar="NAME", help="By default the one in bench.toml; `script` in a rehearsal.")
+@click.option("--model", metavar="ID", help="The exact model. By default the agent's usual one.")
+@click.option("--repeat", "repetitions", type=int, help="Attempts per provider: the protocol's, or more.")
+@click.option("--operator", metavar="NAME", help="Who runs it. By default git's user.name.")
+@click.option("--affiliation", metavar="TEXT", help="Any tie to a provider or an agent's maker, or `none`.")
+@click.option("--rehearse", "rehearsal", is_flag=True, help="Against simulated providers; never ranked.")
+@click.option("--from", "earlier", metavar="STUDY", help="Take whatever is not given from this study.")
+@json_option
+def plan(name: str, providers: tuple[str, ...], earlier: str | None, as_json: bool, **choices: Any) -> None:
+    """Fix a study before its first attempt. By default it covers every provider."""
+    from bench.archive.studies import read_study
+    from bench.study.plan import plan_study
+    from bench.study.progress import study_standing
+    from bench.study.status import next_step
+
+    repo = repository()
+    entry = plan_study(
+        repo,
+        name,
+        providers=" ".join(providers).replace(",", " ").split(),
+        earlier=read_study(repo, earlier).spec if earlier is not None else None,
+        **choices,
+    )
+    step = next_step(study_standing(entry, {}), None)
+    if as_json:
+        say_json(entry.spec.model_dump(mode="json") | {"path": str(entry.path), "next": asdict(step)})
+        return
+    say_plan(entry.name, entry.spec)
+    say(f"Planned {counted(len(entry.spec.attempts), 'attempt')} in {entry.path.relative_to(repo.root)}.")
+    say_step(step)
