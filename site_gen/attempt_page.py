@@ -1,11 +1,12 @@
 """An attempt's page and its downloads. Long texts are previews, so that thousands of attempts fit a site."""
 
-import gzip
 import json
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
+
+from isal import igzip
 
 from bench.archive.bundles import MANIFEST, read_manifest
 from bench.archive.repository import Repository
@@ -67,7 +68,8 @@ def _publish(writer: Writer, source: Path, entry: ManifestEntry) -> str | None:
         return None  # It repeats stdout.txt, and would take a third of the site's room.
     content = (source / entry.path).read_bytes()
     if large:
-        name, content = f"{entry.path}.gz", gzip.compress(content, compresslevel=1, mtime=0)
+        # With zlib, compressing is the largest single cost of a build.
+        name, content = f"{entry.path}.gz", igzip.compress(content, compresslevel=1, mtime=0)
     else:
         name = entry.path if entry.path.endswith((".json", ".txt")) else f"{entry.path}.txt"
     writer.file(f"attempts/{source.name}/{name}", content)

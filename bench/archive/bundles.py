@@ -118,7 +118,7 @@ def read_bundle(folder: Path) -> Bundle:
     contents = Contents(
         evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), workspace),
         verdict=record(Verdict, "verdict.json"),
-        trace=record(Trace, "trace.json"),
+        trace=_parse_trace(folder / "trace.json", files["trace.json"]),
         prompt=text("prompt.txt"),
         stdout=text("stdout.txt"),
         stderr=text("stderr.txt"),
@@ -163,6 +163,14 @@ def _parse(model: type[Model], path: Path, content: bytes) -> Model:
         return to_record(model, parse_document(_decode(path, content), path), path)
     except BenchError as error:
         raise BrokenBundle([(path, str(error))]) from error
+
+
+def _parse_trace(path: Path, content: bytes) -> Trace:
+    """Most of a bundle, and no verdict reads it, so the strict parser is needed only to word an error."""
+    try:
+        return Trace.model_validate_json(content)
+    except ValueError:
+        return _parse(Trace, path, content)
 
 
 def _decode(path: Path, content: bytes) -> str:
