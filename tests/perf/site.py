@@ -2,11 +2,13 @@
 
 import argparse
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from site_gen.folder import PAGES_LIMIT
 from site_gen.pages import write_pages
@@ -20,6 +22,7 @@ TRACE_BYTES = 200_000
 
 def build(repo):
     """CPU seconds and peak megabytes of the whole command, from its start."""
+    shutil.rmtree(repo.root / "site", ignore_errors=True)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command(repo, "site", "build"), check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -49,7 +52,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         repo = new_repository(Path(folder) / "benchmark")
         populate(repo, 1000, trace_bytes=TRACE_BYTES)
-        seconds, _ = build(repo)
+        seconds = median(build(repo)[0] for _ in range(3))
         size = sum(file.stat().st_size for file in (repo.root / "site").rglob("*") if file.is_file())
         met = [
             report("CPU seconds for 1,000 attempts", seconds, 15),
