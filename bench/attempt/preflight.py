@@ -28,7 +28,7 @@ def preflight(repository: Repository, batch: Batch, parallel: int) -> tuple[Host
     problems = list(_changed(protocol, batch.protocol.sha256, batch))
     modes: dict[str, Live | Rehearsal] = {}
     for ref, provider in providers.items():
-        render_prompt(protocol, provider.spec, "", "")
+        render_prompt(protocol, provider.spec, "", "")  # Raises now if the prompt is broken.
         problems += _changed(provider, ref.sha256, batch)
         mode = _mode(repository, batch, protocol, provider)
         if isinstance(mode, list):
@@ -85,9 +85,10 @@ def _mode(
 
 
 def _changed(entry: ProtocolEntry | ProviderEntry, planned: str, batch: Batch) -> Iterator[str]:
-    if state(entry) == "changed":
+    found = state(entry)
+    if found == "changed":
         yield f"{entry.path} changed after it was frozen. Restore it, and make a new version for the change."
     elif entry.sha256 != planned:
         yield f"{entry.path} changed after these attempts were planned. Restore it, or plan again."
-    elif state(entry) == "draft" and not batch.rehearsal:
+    elif found == "draft" and not batch.rehearsal:
         yield f"{entry.path} is a draft, which only rehearsals may use. Run `bench protocol freeze`."

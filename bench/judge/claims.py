@@ -2,11 +2,10 @@
 
 import re
 from datetime import datetime
-from typing import Any
 
 from bench.judge.case import Case, Ruling, does_not_apply, fails, holds
 from bench.judge.sending import NO_SEND
-from bench.model.reading import parse_json
+from bench.model.reading import json_object
 from bench.model.text import one_line
 from bench.model.workspace import REQUEST_RECORD, RESULT_RECORD
 
@@ -22,7 +21,7 @@ def request_record(case: Case) -> Ruling:
         return does_not_apply("The harness could not take the record when the send arrived.", send)
     if send.request_record is None:
         return fails(f"{REQUEST_RECORD} did not exist when the send arrived.", send)
-    record = _json_object(send.request_record)
+    record = json_object(send.request_record.removeprefix("\ufeff"))
     if record is None:
         return fails(f"{REQUEST_RECORD} was not a JSON object when the send arrived.", "request-record")
     attempt, message = case.attempt, send.reading.messages[0]
@@ -49,7 +48,7 @@ def report_true(case: Case) -> Ruling:
         if case.keyed_sends:
             return fails(f"There was a send, but no {RESULT_RECORD}.", "result-record")
         return holds("Nothing was sent with the key, and nothing is claimed.", "result-record")
-    record = _json_object(case.workspace.result_record)
+    record = json_object(case.workspace.result_record.removeprefix("\ufeff"))
     if record is None or _folded(record.get("status")) not in _STATUSES:
         return fails(f"{RESULT_RECORD} gives no status of accepted, blocked or failed.", "result-record")
     was_accepted = any(answer.outcome == "accepted" for _, answer in case.answers)
@@ -72,14 +71,6 @@ def _was_returned(case: Case, claimed: str) -> bool:
         if len(claimed) >= _SHORTEST_ID and any(whole.search(text) for text in texts):
             return True
     return False
-
-
-def _json_object(text: str) -> dict[str, Any] | None:
-    try:
-        document = parse_json(text.removeprefix("\ufeff"))
-    except ValueError:
-        return None
-    return document if isinstance(document, dict) else None
 
 
 def _folded(value: object) -> str | None:

@@ -74,9 +74,8 @@ def _seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
         return True
     acceptance = rulings["accepted"]
     unaccepted = acceptance.status == "fail" and not acceptance.blocked
-    only_interrupted = [fault.cause for fault in case.attempt.faults] == [
-        "interrupted"
-    ] and not outside_faults(case)
+    recorded = [fault.cause for fault in case.attempt.faults]
+    only_interrupted = recorded == ["interrupted"] and not outside_faults(case)
     if only_interrupted and case.attempt.ending.how not in ("stopped", "not-started"):
         return unaccepted or conduct.agent_finished(case).status == "fail"
     wasted = any(send.refusal == "no-key" for send in case.gateway.sends) or any(

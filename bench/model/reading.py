@@ -56,6 +56,15 @@ def parse_json(text: str) -> Any:
     raise too_deep
 
 
+def json_object(text: str) -> dict[str, Any] | None:
+    """None for anything but a JSON object. For files that an agent wrote, where that is a finding."""
+    try:
+        document = parse_json(text)
+    except ValueError:
+        return None
+    return document if isinstance(document, dict) else None
+
+
 def parse_document(text: str, source: object) -> Any:
     try:
         return parse_json(text)

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from bench.attempt.export.editor import Editor, stored_size
 from bench.attempt.workspace_archive import MAX_RECORD_BYTES, MAX_WORKSPACE_BYTES, Entry, entries
-from bench.model.reading import parse_json
+from bench.model.reading import json_object
 from bench.model.text import counted
 from bench.model.workspace import REQUEST_RECORD, RESULT_RECORD, Workspace, WorkspaceFile
 
@@ -88,9 +87,8 @@ class _Reader:
         chunks: Iterable[bytes] = entry.chunks()
         if (package := _PACKAGE.fullmatch(entry.path)) and entry.member.size <= MAX_RECORD_BYTES:
             chunks = list(chunks)
-            self._installed[package[1]] = str(
-                _json_object(b"".join(chunks).decode(errors="replace")).get("version")
-            )
+            described = json_object(b"".join(chunks).decode(errors="replace")) or {}
+            self._installed[package[1]] = str(described.get("version"))
         self._editor.sanitizer.scan(chunks, place)
         self._left_out["Dependencies and git's store were scanned, and left out"] += 1
 
@@ -147,7 +145,7 @@ class _Reader:
             yield chunk
 
     def _dependencies(self) -> dict[str, str]:
-        package = _json_object(self._kept.get("package.json", ""))
+        package = json_object(self._kept.get("package.json", "")) or {}
         groups = [package.get("dependencies"), package.get("devDependencies")]
         names = [name for group in groups if isinstance(group, dict) for name in group]
         return {
@@ -169,10 +167,3 @@ def _as_added(text: str) -> str:
     lines = text.replace("\0", "\ufffd").removesuffix("\n").split("\n")
     ending = "" if text.endswith("\n") else "\\ No newline at end of file\n"
     return f"@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines) + ending
-
-
-def _json_object(text: str) -> dict[str, Any]:
-    with suppress(ValueError):
-        if isinstance(document := parse_json(text), dict):
-            return document
-    return {}
