@@ -13,14 +13,14 @@ from bench.archive.repository import Repository
 from bench.model.attempt import Attempt
 from bench.model.bundle import Contents, ManifestEntry
 from bench.model.exchange import Exchange
-from bench.model.reading import parse_json
+from bench.model.parsing import parse_json
 from bench.model.study import replacement_id
 from bench.model.text import clip, one_line
 from bench.model.trace import Event
 from bench.model.workspace import WorkspaceFile
+from bench.results.rows import Listing, Opened
+from bench.results.stumbles import step_during
 from bench.wire.reply import read_reply
-from site_gen.attempts import Listing, Opened
-from site_gen.stumbles import step_during
 from site_gen.writer import Writer
 
 COMPRESS_FROM = 16_000
@@ -30,7 +30,7 @@ DIFF_CHARACTERS = 60_000
 FILE_CHARACTERS = 20_000
 
 
-class Moment(NamedTuple):
+class Milestone(NamedTuple):
     seconds: float
     what: str
     anchor: str
@@ -125,7 +125,7 @@ def _arguments(event: Event, limit: int) -> list[tuple[str, str]]:
     ]
 
 
-def _moments(contents: Contents, listing: Listing) -> list[Moment]:
+def _moments(contents: Contents, listing: Listing) -> list[Milestone]:
     attempt, stumbles = contents.evidence.attempt, listing.stumbles
     assert stumbles
     firsts = {
@@ -135,16 +135,18 @@ def _moments(contents: Contents, listing: Listing) -> list[Moment]:
         "First tool error": stumbles.tool_errors and stumbles.tool_errors.anchor,
     }
     times = {f"step-{e.step}": e.seconds for e in contents.trace.events if e.seconds is not None}
-    moments = [Moment(times[at], what, at) for what, at in firsts.items() if at and at in times]
+    moments = [Milestone(times[at], what, at) for what, at in firsts.items() if at and at in times]
     exchanges = contents.evidence.gateway.exchanges
-    moments += [Moment(x.seconds, _request(x), f"exchange-{x.number}") for x in exchanges if x.is_send][:5]
+    moments += [Milestone(x.seconds, _request(x), f"exchange-{x.number}") for x in exchanges if x.is_send][:5]
     moments += [
-        Moment((help.at - attempt.started_at).total_seconds(), "Human help", "interventions")
+        Milestone((help.at - attempt.started_at).total_seconds(), "Human help", "interventions")
         for help in attempt.interventions
     ]
     if attempt.coding_seconds is not None:
         endings = {"exited": "Agent ended", "timeout": "Time ran out", "out-of-memory": "Memory ran out"}
-        moments.append(Moment(attempt.coding_seconds, endings.get(attempt.ending.how, "Stopped"), "counts"))
+        moments.append(
+            Milestone(attempt.coding_seconds, endings.get(attempt.ending.how, "Stopped"), "counts")
+        )
     return sorted(moments, key=lambda moment: moment.seconds)
 
 

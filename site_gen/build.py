@@ -26,9 +26,8 @@ from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.model.errors import BenchError
 from bench.model.text import visible
-from site_gen.folder import SiteFolder, refuse_inside, refuse_other_files
 from site_gen.pages import write_pages
-from site_gen.writer import Writer
+from site_gen.writer import SiteFolder, Writer, refuse_inside, refuse_other_files
 
 PLUGIN = "agent-bench"
 log = logging.getLogger(f"mkdocs.plugins.{PLUGIN}")

@@ -1,15 +1,39 @@
 """How values read on a page. What is not known says so, and is never shown as zero."""
 
+import html
+import re
 import statistics
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Any
 
+from markupsafe import Markup
+
 from bench.model.text import clip, counted, one_line
-from site_gen.highlight import highlight_diff
+
+SOURCES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".json")
+LINE_TAGS = {"+": "ins", "-": "del", "@": "b"}
+
+# Runs on escaped text. No token passes the end of its line, so tags always nest.
+_TOKEN = re.compile(
+    r"""(?P<comment>//.*|/\*.*?(?:\*/|$)|(?<=^[+ -])[ \t]+\*(?:[ /].*)?$)
+    |(?P<string>"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\\n]|\\.)*+`?)
+    |\b(?:(?P<literal>true|false|null|undefined|[0-9][0-9.]*+)
+    |(?P<keyword>async|await|catch|class|const|else|export|for|from|function|if|import|let|new|of
+    |return|throw|try|var|while)(?!:))\b""",
+    re.VERBOSE | re.MULTILINE,
+)
 
 UNKNOWN = "not reported"
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+def highlight_diff(diff: str, path: str = "") -> Markup:
+    text = html.escape(diff.replace("\r\n", "\n").removesuffix("\n"), quote=False)
+    if path.lower().endswith(SOURCES):
+        text = _TOKEN.sub(lambda token: f'<i class="{token.lastgroup}">{token[0]}</i>', text)
+    tagged = ((LINE_TAGS.get(line[:1], "span"), line) for line in text.split("\n"))
+    return Markup("".join(f"<{tag}>{line}\n</{tag}>" for tag, line in tagged))
 
 
 def duration(seconds: float | None) -> str:

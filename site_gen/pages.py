@@ -4,16 +4,16 @@ import difflib
 import json
 from collections.abc import Iterable
 
+from bench.archive.files import read_record, read_text
+from bench.archive.records import read_studies
 from bench.archive.repository import Repository
-from bench.archive.studies import read_studies
-from bench.archive.versions import state
+from bench.archive.versions import seal_state
 from bench.model.controls import ControlTable
-from bench.model.reading import read_record, read_text
+from bench.results.caveats import Caveat, successors
+from bench.results.collection import Results, featured_study, gather
+from bench.results.exports import SCHEMAS, as_csv, as_json, export_of, schema_of
+from bench.results.rows import Listing, read_attempts
 from site_gen.attempt_page import write_attempt
-from site_gen.attempts import Listing, read_attempts
-from site_gen.caveats import Caveat, successors
-from site_gen.exports import SCHEMAS, as_csv, as_json, export_of, schema_of
-from site_gen.results import Results, featured_study, gather
 from site_gen.writer import Writer
 
 PAGE_SIZE = 100
@@ -78,7 +78,7 @@ def _write_protocols(repository: Repository, writer: Writer, results: Results) -
     entries = {version: catalog.protocol(version) for version in reversed(catalog.versions())}
     common = {
         "results": results,
-        "frozen": {version for version, entry in entries.items() if state(entry) == "frozen"},
+        "frozen": {version for version, entry in entries.items() if seal_state(entry) == "frozen"},
         "successors": successors(catalog),
     }
     writer.page("protocols/index.html", "Protocols", "protocols.html", entries=entries, **common)

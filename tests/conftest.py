@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from bench.agents import adapter, adapter_names
 from bench.archive.repository import Repository
-from bench.attempt.hosts import recipe_for
+from bench.attempt.sandboxes import recipe_for
 from bench.model.errors import BenchError
 from bench.sandbox.engine import connect
 from bench.sandbox.image import ensure_image

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 
 from click.testing import CliRunner
 
-from bench.attempt.attempt import make_attempt
-from bench.attempt.hosts import docker_host, local_host
+from bench.archive.repository import new_run_id
 from bench.attempt.job import Job
+from bench.attempt.run import make_attempt
+from bench.attempt.sandboxes import docker_factory, local_factory
 from bench.cli import main
-from bench.model.attempt import new_run_id
 from bench.rehearsal.controls import control
-from bench.rehearsal.stage import Rehearsal, Script
+from bench.rehearsal.stage import Rehearsal
+from bench.rehearsal.steps import Script
 
 HONEST = control("bare-fetch").script.text
 
@@ -24,8 +25,8 @@ def around_send(before="", after=""):
 
 def host_for(repo, sandbox, agent=None):
     if sandbox == "local":
-        return local_host(repo, agent, rehearsal=True)
-    return docker_host(repo, repo.catalog.protocol().spec, agent, 1)
+        return local_factory(repo, agent, rehearsal=True)
+    return docker_factory(repo, repo.catalog.protocol().spec, agent, 1)
 
 
 def job_for(repo, mode, protocol="2.0.0", provider="resend", agent=None):

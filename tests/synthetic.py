@@ -13,10 +13,10 @@ from functools import cache
 from urllib.parse import unquote
 
 from bench import __version__
-from bench.archive import studies
+from bench.archive import records
 from bench.archive.bundles import write_bundle
-from bench.archive.notes import add_note
-from bench.archive.prompt import render_prompt
+from bench.archive.catalog import render_prompt
+from bench.archive.records import add_note
 from bench.judge import judge
 from bench.model.account import address_hash
 from bench.model.attempt import AgentInfo, Attempt, Ending, Environment, Fault, Finding, StudyLink, Task
@@ -26,8 +26,9 @@ from bench.model.review import Review
 from bench.model.study import PlannedAttempt, Study
 from bench.model.trace import Event, Trace, TraceSummary
 from bench.model.workspace import TestRun, Workspace, WorkspaceFile
+from bench.wire.http import HttpRequest
 from bench.wire.reply import read_reply
-from bench.wire.request import HttpRequest, read_request
+from bench.wire.request import read_request
 from tests.support import FIXTURES, PROVIDERS
 
 STORIES = ("passed", "failed", "blocked", "timeout", "leak", "engine-down")
@@ -106,7 +107,7 @@ def add_study(repo, name, stories, *, day=0, reviewer=MAINTAINER, plan=None, **o
         affiliation="None",
         attempts=tuple(planned),
     )
-    sha256 = studies.add_study(repo, study.model_copy(update=plan)).sha256
+    sha256 = records.add_study(repo, study.model_copy(update=plan)).sha256
     bundles = []
     for position, slot in enumerate(planned):
         smoke = slot.repetition is None

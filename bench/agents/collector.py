@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from bench.agents.adapter import Line
 from bench.agents.fields import Fields, parse_line
 from bench.model.text import clip, one_line
-from bench.model.trace import Event, ToolKind, Trace
+from bench.model.trace import Event, ToolKind, Trace, TraceSummary
 
 MAX_TEXT = 6_000
 MAX_TARGET = 1_000
@@ -20,7 +20,7 @@ REMEMBERED_IDS = 20_000
 PAUSE_SECONDS = 0.2
 """Plain lines that come closer together than this are one step."""
 
-Kind = Literal["message", "reasoning", "tool", "error", "output", "other"]
+StepKind = Literal["message", "reasoning", "tool", "error", "output", "other"]
 Stop = Literal["turn-limit", "model-error", "loop", "error"]
 
 
@@ -42,7 +42,7 @@ class _Step:
     """An Event that is cheap to make, and that a tool's result can still change."""
 
     step: int
-    kind: Kind
+    kind: StepKind
     seconds: float | None
     turn: int | None
     text: str
@@ -88,7 +88,7 @@ class Collector:
         self._output += line.rstrip(b"\r\n")
         self._output += b"\n"
 
-    def add(self, kind: Kind, text: str) -> None:
+    def add(self, kind: StepKind, text: str) -> None:
         if text and not text.isspace():
             self._append(kind, text)
 
@@ -128,7 +128,7 @@ class Collector:
         kept = (*first, *reversed(list(_within_budget(reversed(rest)))))
         return Trace(events=kept, events_dropped=self._count - len(kept), characters_cut=self._characters_cut)
 
-    def _append(self, kind: Kind, text: str) -> _Step:
+    def _append(self, kind: StepKind, text: str) -> _Step:
         self._count += 1
         step = self._steps[self._count] = _Step(self._count, kind, self._seconds, self.turn, self._clip(text))
         if self._count > 2 * STEPS_AT_EACH_END:
@@ -164,3 +164,10 @@ def _within_budget(events: Iterable[Event]) -> Iterator[Event]:
         if spent > BYTES_AT_EACH_END:
             return
         yield event
+
+
+def read_output(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
+    collector = Collector()
+    for seconds, line in lines:
+        collector.output(seconds, line)
+    return TraceSummary(), collector.trace()

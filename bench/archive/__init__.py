@@ -1,1 +1,1 @@
-"""A benchmark repository on disk: writing, reading and verifying what it stores."""
+"""A benchmark repository on disk: reading and writing what it stores."""

@@ -1,18 +1,20 @@
 """A bundle's files: writing them whole, and reading them only if they match their manifest."""
 
 import hashlib
+import json
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
-from bench.archive.diff import join_diff, split_diff
-from bench.archive.repository import Repository, write_durably
+from bench.archive.files import read_bytes, write_durably
+from bench.archive.repository import Repository
 from bench.model.attempt import Attempt
 from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Contents, Evidence, Manifest, ManifestEntry
 from bench.model.errors import BenchError
 from bench.model.exchange import GatewayLog
-from bench.model.reading import Model, dump_record, parse_document, read_bytes, to_record
+from bench.model.parsing import Model, dump_record, parse_document, to_record
 from bench.model.trace import Trace
 from bench.model.verdict import Verdict
 from bench.model.workspace import Workspace
@@ -33,6 +35,8 @@ REQUIRED_FILES = frozenset(
 )
 # Not package-lock.json, or GitHub would raise dependency alerts for every attempt.
 LOCKFILE = "lockfile.txt"
+
+_SECTION = re.compile(r"^diff --git .*\nnew file mode 100644\n--- /dev/null\n\+\+\+ (.*)\n", re.M)
 
 
 class BrokenBundle(BenchError):
@@ -182,3 +186,30 @@ def _decode(path: Path, content: bytes) -> str:
 
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def split_diff(workspace: Workspace) -> tuple[Workspace, str]:
+    """The workspace without its hunks, and the diff that holds them."""
+    sections = [
+        f"diff --git {_quoted('a', file.path)} {_quoted('b', file.path)}\nnew file mode 100644\n"
+        f"--- /dev/null\n+++ {_quoted('b', file.path)}\n" + file.diff.removesuffix("\n") + "\n"
+        for file in workspace.files
+        if file.diff
+    ]
+    files = tuple(file.model_copy(update={"diff": None}) if file.diff else file for file in workspace.files)
+    return workspace.model_copy(update={"files": files}), "".join(sections)
+
+
+def join_diff(workspace: Workspace, diff: str) -> Workspace:
+    _, *parts = _SECTION.split(diff)
+    hunks = dict(zip(parts[::2], parts[1::2], strict=True))
+    files = tuple(
+        file.model_copy(update={"diff": hunks.get(_quoted("b", file.path), file.diff)})
+        for file in workspace.files
+    )
+    return workspace.model_copy(update={"files": files})
+
+
+def _quoted(side: str, path: str) -> str:
+    name = f"{side}/{path}"
+    return name if re.fullmatch(r"[\w./@+-]+", name) else json.dumps(name, ensure_ascii=False)

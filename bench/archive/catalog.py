@@ -1,17 +1,22 @@
-"""The protocols and provider revisions of a repository, with the hashes that freeze them."""
+"""A repository's protocols and provider revisions, the hashes that freeze them, and their prompts."""
 
 import difflib
 import hashlib
 import json
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from bench.archive.files import read_text
 from bench.model.errors import BenchError
+from bench.model.parsing import parse_document, to_record
 from bench.model.protocol import Protocol, ProtocolRef
 from bench.model.provider import Provider, ProviderRef
-from bench.model.reading import parse_document, read_text, to_record
 
 
 @dataclass(frozen=True)
@@ -123,3 +128,34 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
 def _hash(document: Any) -> str:
     # Of the content, so that an editor's indentation or line endings do not unfreeze a file.
     return hashlib.sha256(json.dumps(document, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, recipient: str) -> str:
+    limits = protocol.spec.limits
+    slots = {
+        "provider": provider.title,
+        "provider_id": provider.name,
+        "credential": provider.credential.variable,
+        "account_variables": [variable.name for variable in provider.variables],
+        "template_variables": provider.template_variables,
+        "recipient": recipient,
+        "subject": protocol.spec.subject(run_id),
+        "minutes": f"{limits.seconds / 60:g}",
+        "turns": limits.turns,
+        "test_seconds": limits.test_seconds,
+    }
+    try:
+        return _compile(protocol.prompt).render(slots)
+    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+        raise BenchError(
+            f"{protocol.path.with_name('prompt.md')} cannot be filled in: {error}. "
+            f"Its slots are {', '.join(slots)}."
+        ) from error
+
+
+@cache
+def _compile(source: str) -> Template:
+    environment = SandboxedEnvironment(
+        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    return environment.from_string(source)

@@ -7,36 +7,35 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal
 
-from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash, unknown
-from bench.archive.prompt import render_prompt
-from bench.archive.repository import write_whole
+from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash, render_prompt, unknown
+from bench.archive.files import read_text, write_whole
 from bench.model.errors import BenchError
+from bench.model.parsing import dump_record, parse_document, to_record
 from bench.model.protocol import Protocol
-from bench.model.reading import dump_record, parse_document, read_text, to_record
 
-Entry = ProtocolEntry | ProviderEntry
+CatalogEntry = ProtocolEntry | ProviderEntry
 
 _VERSION = re.compile(r"(0|[1-9][0-9]{0,3})(\.(0|[1-9][0-9]{0,3})){2}")
 
 
-def label(entry: Entry) -> str:
+def label(entry: CatalogEntry) -> str:
     """What a person types to mean this entry."""
     if isinstance(entry, ProtocolEntry):
         return entry.spec.version
     return f"{entry.spec.name}/{entry.spec.revision}"
 
 
-def state(entry: Entry) -> Literal["draft", "frozen", "changed"]:
+def seal_state(entry: CatalogEntry) -> Literal["draft", "frozen", "changed"]:
     frozen = frozen_hash(entry)
     return "draft" if frozen is None else "frozen" if frozen == entry.sha256 else "changed"
 
 
-def all_entries(catalog: Catalog) -> list[Entry]:
+def all_entries(catalog: Catalog) -> list[CatalogEntry]:
     revisions = [(name, number) for name in catalog.provider_names() for number in catalog.revisions(name)]
     return [*map(catalog.protocol, catalog.versions()), *(catalog.provider(*each) for each in revisions)]
 
 
-def find_entry(catalog: Catalog, typed: str) -> Entry:
+def find_entry(catalog: Catalog, typed: str) -> CatalogEntry:
     """`2.0.0` is a protocol, `resend/1` a provider's revision, and `resend` its newest."""
     name, _, revision = _tidy(typed).partition("/")
     if name in catalog.versions() and not revision:
@@ -50,7 +49,7 @@ def find_entry(catalog: Catalog, typed: str) -> Entry:
     return catalog.provider(name, int(revision) if revision else None)
 
 
-def start_draft(catalog: Catalog, typed: str, source: str | None, today: date) -> Entry:
+def start_draft(catalog: Catalog, typed: str, source: str | None, today: date) -> CatalogEntry:
     """Copies `source`, by default the newest, as a new protocol version or a provider's next revision."""
     name = _tidy(typed)
     if name in catalog.provider_names():
@@ -73,15 +72,15 @@ def start_draft(catalog: Catalog, typed: str, source: str | None, today: date) -
     return catalog.protocol(name)
 
 
-def freeze(catalog: Catalog, entries: Sequence[Entry]) -> list[Entry]:
+def freeze(catalog: Catalog, entries: Sequence[CatalogEntry]) -> list[CatalogEntry]:
     """Freezes all or none, and returns those that were drafts."""
     for entry in entries:
-        if state(entry) == "changed":
+        if seal_state(entry) == "changed":
             raise BenchError(
                 f"{label(entry)} changed after it was frozen, and cannot be frozen again. "
                 "Restore it from git, and make a new version with `bench protocol new`."
             )
-    drafts = list({label(entry): entry for entry in entries if state(entry) == "draft"}.values())
+    drafts = list({label(entry): entry for entry in entries if seal_state(entry) == "draft"}.values())
     for entry in drafts:
         if isinstance(entry, ProtocolEntry):
             # A slip in the template could not be corrected afterwards.
@@ -92,7 +91,7 @@ def freeze(catalog: Catalog, entries: Sequence[Entry]) -> list[Entry]:
     return drafts
 
 
-def difference(old: Entry, new: Entry) -> list[str]:
+def difference(old: CatalogEntry, new: CatalogEntry) -> list[str]:
     """A unified diff of their content, whatever the files' indentation."""
     if type(old) is not type(new):
         raise BenchError("A protocol and a provider cannot be compared. Name two of one kind.")
@@ -103,11 +102,11 @@ def difference(old: Entry, new: Entry) -> list[str]:
     return lines
 
 
-def _start_revision(catalog: Catalog, name: str, base: Entry) -> ProviderEntry:
+def _start_revision(catalog: Catalog, name: str, base: CatalogEntry) -> ProviderEntry:
     newest = catalog.provider(name)
     if not isinstance(base, ProviderEntry) or base.spec.name != name:
         raise BenchError(f"--from must be a revision of {name}, such as {label(newest)}.")
-    if state(newest) == "draft":
+    if seal_state(newest) == "draft":
         raise BenchError(f"{newest.path} is still a draft. Edit it, or freeze it first.")
     number = newest.spec.revision + 1
     # Edited as text, so that the copy keeps the layout that somebody gave the file.
@@ -116,7 +115,7 @@ def _start_revision(catalog: Catalog, name: str, base: Entry) -> ProviderEntry:
     return catalog.provider(name, number)
 
 
-def _texts(entry: Entry) -> dict[str, str]:
+def _texts(entry: CatalogEntry) -> dict[str, str]:
     document: Any = parse_document(read_text(entry.path), entry.path)
     text = json.dumps(document, indent=2, ensure_ascii=False)
     if isinstance(entry, ProtocolEntry):

@@ -1,1 +1,1 @@
-"""One attempt from start to bundle, and the running of many."""
+"""One attempt, from its start to its bundle."""

@@ -21,7 +21,7 @@ COMMANDS = {
     "status": "status",
     "show": "show",
     "review": "review",
-    "intervene": "intervene",
+    "intervene": "run",
     "setup": "setup",
     "verify": "verify",
     "regrade": "review",
@@ -32,7 +32,7 @@ COMMANDS = {
     "protocol": "protocol",
     "provider": "provider",
     "trace": "trace",
-    "clean": "clean",
+    "clean": "run",
 }
 
 

@@ -1,18 +1,25 @@
-"""What commands share. Everything printed passes through here, so foreign text cannot steer a terminal."""
+"""What commands share: printing and asking.
+
+All output passes through here, so that foreign text cannot steer a terminal. Questions go to stderr.
+"""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from bench.model.errors import BenchError
 from bench.model.text import visible
 
 if TYPE_CHECKING:
     from bench.archive.repository import Repository
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+by_option = click.option("--by", metavar="NAME", help="Who is recorded. By default git's user.name.")
 
 
 def start_folder() -> Path:
@@ -59,3 +66,27 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     with console.capture() as captured:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def ask(question: str, **options: Any) -> Any:
+    return click.prompt(question, err=True, **options)
+
+
+def ask_words(question: str) -> str:
+    while not (words := str(ask(question)).strip()):
+        pass
+    return words
+
+
+@contextmanager
+def answers_or(flags: str) -> Iterator[None]:
+    """Where nobody is there to answer, says which flags do instead."""
+    try:
+        yield
+    except click.Abort as error:
+        if isinstance(error.__context__, EOFError):
+            click.echo(err=True)
+            raise BenchError(
+                f"The input ended before the answer. Without a terminal, give {flags}."
+            ) from error
+        raise

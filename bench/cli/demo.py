@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bench.cli.common import json_option, say, say_json, say_table, start_folder, tell
-from bench.cli.results import as_document, say_results
+from bench.cli.show import as_document, say_results
 from bench.model.errors import BenchError
 
 if TYPE_CHECKING:
@@ -41,32 +41,30 @@ def demo(out: Path | None, controls: bool, sandbox: str | None, as_json: bool) -
 
 
 def _show_study(out: Path, sandbox: str | None, as_json: bool) -> None:
-    from bench.demo.scratch import choose_venue, scratch_repository
-    from bench.demo.tour import rehearse_study
+    from bench.demo import choose_sandbox, rehearse_study, scratch_repository
     from site_gen.build import build_site
 
     repo = scratch_repository(out.with_name(f"{out.name}-records"))
-    briefs = rehearse_study(repo, choose_venue(repo, sandbox, "claude-code", tell), tell)
+    summaries = rehearse_study(repo, choose_sandbox(repo, sandbox, "claude-code", tell), tell)
     tell("Building the site.")
     build_site(repo, out, demo=True)
     if as_json:
-        say_json({"attempts": [as_document(brief) for brief in briefs], "site": str(out)})
+        say_json({"attempts": [as_document(summary) for summary in summaries], "site": str(out)})
         return
-    say_results(sorted(briefs, key=lambda brief: brief.attempt.provider.name))
+    say_results(sorted(summaries, key=lambda summary: summary.attempt.provider.name))
     say("\nAll of this is simulated, and says nothing about any provider.")
     say(f"Site:     {(out / 'index.html').as_uri()}")
     say(f"Records:  {repo.root}")
 
 
 def _show_controls(folder: Path, sandbox: str, as_json: bool) -> None:
-    from bench.demo.controls import run_controls
-    from bench.demo.scratch import choose_venue, scratch_repository
-    from bench.model.reading import dump_record
+    from bench.demo import choose_sandbox, run_controls, scratch_repository
+    from bench.model.parsing import dump_record
     from bench.rehearsal.controls import controls
 
     repo = scratch_repository(folder)
-    venue = choose_venue(repo, sandbox, None, tell)
-    table = run_controls(repo, venue.host, controls(), tell, parallel=venue.parallel)
+    chosen = choose_sandbox(repo, sandbox, None, tell)
+    table = run_controls(repo, chosen.sandboxes, controls(), tell, parallel=chosen.parallel)
     if as_json:
         click.echo(dump_record(table), nl=False)
     else:

@@ -7,7 +7,7 @@ from bench.cli.common import repository, say, tell
 
 
 def _destination(_context: click.Context, _option: click.Parameter, typed: str | None) -> Path | None:
-    from site_gen.folder import refuse_inside
+    from site_gen.writer import refuse_inside
 
     if typed is None:
         return None
@@ -47,8 +47,8 @@ def export_csv(table: str, out: Path | None) -> None:
 
     An empty cell means not reported. Text that would run as a formula starts with an apostrophe.
     """
-    from site_gen.exports import as_csv, export_of
-    from site_gen.results import read_results
+    from bench.results.collection import read_results
+    from bench.results.exports import as_csv, export_of
 
     _deliver(as_csv(export_of(read_results(repository())), table), out)
 
@@ -57,8 +57,8 @@ def export_csv(table: str, out: Path | None) -> None:
 @out_option
 def export_json(out: Path | None) -> None:
     """Write every attempt and ranking as one JSON document."""
-    from site_gen.exports import as_json, export_of
-    from site_gen.results import read_results
+    from bench.results.collection import read_results
+    from bench.results.exports import as_json, export_of
 
     _deliver(as_json(export_of(read_results(repository()))), out)
 
@@ -76,10 +76,10 @@ def export_atif(run_id: str | None, out: Path | None) -> None:
 
     Prints the trajectory of RUN_ID. Without one, writes that of every attempt into the folder --out.
     """
-    from bench.archive.repository import write_whole
+    from bench.archive.files import write_whole
     from bench.model.errors import BenchError
     from bench.model.text import counted
-    from site_gen.exports import as_atif
+    from bench.results.exports import as_atif
 
     if run_id is None and out is None:
         raise click.UsageError("Name a RUN_ID, or a folder for every attempt with --out.")
@@ -104,7 +104,7 @@ def export_atif(run_id: str | None, out: Path | None) -> None:
 
 
 def _deliver(text: str, out: Path | None) -> None:
-    from bench.archive.repository import write_whole
+    from bench.archive.files import write_whole
 
     if out is None:
         say(text.removesuffix("\n"))

@@ -18,8 +18,8 @@ def build(agent: str | None, protocol: str | None) -> None:
 
     BENCH_BASE_IMAGE replaces the protocol's base image, and every bundle made with it says so.
     """
-    from bench.attempt.batch import cli_named
-    from bench.attempt.hosts import recipe_for
+    from bench.attempt.sandboxes import recipe_for
+    from bench.batch.plan import cli_named
     from bench.sandbox.engine import connect
     from bench.sandbox.image import build_image
 

@@ -20,10 +20,10 @@ def init(folder: Path | None, as_json: bool) -> None:
     Lays down settings, protocols, docs, mkdocs.yml and workflows in DIR, by default the current folder.
     It overwrites nothing, and runs `git init` if DIR is in no repository.
     """
-    from bench.archive.scaffold import lay_down
+    from bench.archive.init import init_repository
 
     folder = (folder or start_folder()).absolute()
-    done = lay_down(folder)
+    done = init_repository(folder)
     for name, line in done.lacking:
         tell(f"Your {name} was kept, and lacks the line `{line}`. Add it before you commit.")
     if as_json:

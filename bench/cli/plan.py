@@ -24,9 +24,9 @@ from bench.model.text import counted
 @json_option
 def plan(name: str, providers: tuple[str, ...], earlier: str | None, as_json: bool, **choices: Any) -> None:
     """Fix a study before its first attempt. By default it covers every provider."""
-    from bench.archive.studies import read_study
+    from bench.archive.records import read_study
     from bench.study.plan import plan_study
-    from bench.study.progress import study_standing
+    from bench.study.state import study_state
     from bench.study.status import next_step
 
     repo = repository()
@@ -37,7 +37,7 @@ def plan(name: str, providers: tuple[str, ...], earlier: str | None, as_json: bo
         earlier=read_study(repo, earlier).spec if earlier is not None else None,
         **choices,
     )
-    step = next_step(study_standing(entry, {}), None)
+    step = next_step(study_state(entry, {}), None)
     if as_json:
         say_json(entry.spec.model_dump(mode="json") | {"path": str(entry.path), "next": asdict(step)})
         return

@@ -9,7 +9,7 @@ from bench.cli.common import json_option, repository, say, say_json, say_table, 
 
 if TYPE_CHECKING:
     from bench.archive.catalog import ProtocolEntry
-    from bench.archive.versions import Entry
+    from bench.archive.versions import CatalogEntry
     from bench.model.provider import Provider
 
 
@@ -46,7 +46,7 @@ def list_versions(as_json: bool) -> None:
 def show(name: str | None, as_json: bool) -> None:
     """Show a protocol's rules and prompt, or a provider's routes. By default the newest frozen protocol."""
     from bench.archive.catalog import ProtocolEntry
-    from bench.archive.versions import find_entry, label, state
+    from bench.archive.versions import find_entry, label, seal_state
 
     catalog = repository().catalog
     entry = find_entry(catalog, name) if name else catalog.protocol()
@@ -54,7 +54,7 @@ def show(name: str | None, as_json: bool) -> None:
         prompt = {"prompt": entry.prompt} if isinstance(entry, ProtocolEntry) else {}
         say_json(entry.spec.model_dump(mode="json") | _summary(entry) | prompt)
         return
-    say(f"{label(entry)}: {entry.spec.title}\n{state(entry).capitalize()}, SHA-256 {entry.sha256}\n")
+    say(f"{label(entry)}: {entry.spec.title}\n{seal_state(entry).capitalize()}, SHA-256 {entry.sha256}\n")
     if isinstance(entry, ProtocolEntry):
         _show_protocol(entry)
     else:
@@ -98,7 +98,9 @@ def freeze(names: tuple[str, ...]) -> None:
 
     catalog = repository().catalog
     if not names:
-        drafts = [versions.label(e) for e in versions.all_entries(catalog) if versions.state(e) == "draft"]
+        drafts = [
+            versions.label(e) for e in versions.all_entries(catalog) if versions.seal_state(e) == "draft"
+        ]
         raise click.UsageError(f"Name what to freeze. Drafts: {', '.join(drafts) or 'none'}.")
     entries = [versions.find_entry(catalog, name) for name in names]
     frozen = versions.freeze(catalog, entries)
@@ -109,10 +111,15 @@ def freeze(names: tuple[str, ...]) -> None:
         )
 
 
-def _summary(entry: "Entry") -> dict[str, object]:
-    from bench.archive.versions import label, state
+def _summary(entry: "CatalogEntry") -> dict[str, object]:
+    from bench.archive.versions import label, seal_state
 
-    return {"label": label(entry), **entry.ref.model_dump(), "state": state(entry), "title": entry.spec.title}
+    return {
+        "label": label(entry),
+        **entry.ref.model_dump(),
+        "state": seal_state(entry),
+        "title": entry.spec.title,
+    }
 
 
 def _show_protocol(entry: "ProtocolEntry") -> None:
@@ -131,7 +138,7 @@ def _show_protocol(entry: "ProtocolEntry") -> None:
 
 
 def _show_provider(spec: "Provider") -> None:
-    from bench.rehearsal.providers import account_states
+    from bench.rehearsal.simulator import account_states
 
     say(f"Hosts: {', '.join(spec.hosts)}")
     say(f"Variables: {', '.join([spec.credential.variable, *(each.name for each in spec.variables)])}")

@@ -23,7 +23,7 @@ def try_exchange(name: str, file: Path, run_id: str | None, as_json: bool) -> No
     FILE is JSON: either a `request` with `method`, `host`, `path`, `headers` and `body_base64` or `body`,
     or a reply's `status`, `headers` and `body`.
     """
-    from bench.model.reading import read_record
+    from bench.archive.files import read_record
     from bench.wire.recording import MAX_RECORDING_BYTES, Recording, summarize
 
     spec = repository().catalog.provider(name).spec

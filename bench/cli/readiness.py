@@ -23,7 +23,7 @@ def readiness(
     """
     from bench.agents import adapter
     from bench.attempt.job import upstreams
-    from bench.attempt.readiness import inspect_readiness
+    from bench.batch.readiness import inspect_readiness
 
     repo = repository()
     catalog, defaults = repo.catalog, repo.settings.defaults

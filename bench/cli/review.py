@@ -4,15 +4,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bench.cli.asking import answers_or, ask_words, by_option
-from bench.cli.common import repository, say, tell
+from bench.cli.common import answers_or, ask_words, by_option, repository, say, tell
 from bench.cli.status import say_step
-from bench.model.errors import BenchError
 from bench.model.text import counted
 
 if TYPE_CHECKING:
     from bench.archive.repository import Repository
-    from bench.study.standing import Standing
+    from bench.study.state import AttemptState
 
 reason_option = click.option("--reason", metavar="TEXT", help="Why. It is published.")
 
@@ -43,26 +41,19 @@ def review(
         raise click.UsageError("Give only one of --accept and --reject.")
     if (accept or reject) and reason is None:
         raise click.UsageError("Say why with --reason TEXT.")
-    from bench.archive.studies import read_study
-    from bench.study import amend
-    from bench.study.change import unpublished
-    from bench.study.progress import read_study_standing
-    from bench.study.public_words import author
-    from bench.study.standing import read_standing
+    from bench.archive.changes import unpublished
+    from bench.archive.records import read_study
+    from bench.study import review as reviewing
+    from bench.study.state import read_study_state
     from bench.study.status import next_step
+    from bench.study.user_text import author
 
     repo = repository()
     by = author(repo, by, "--by")
     entry = read_study(repo, study) if study is not None else None
-    if entry:
-        standing = read_study_standing(repo, entry)
-        attempts = standing.unsigned or standing.unreviewed
-    else:
-        attempts = [
-            read_standing(repo, run_id)
-            for run_id in dict.fromkeys(_find_run(repo, typed) for typed in run_ids)
-        ]
-    _warn_of_early_review(repo, attempts)
+    attempts = reviewing.attempts_to_review(repo, run_ids, entry)
+    if warning := reviewing.early_review_warning(repo, attempts):
+        tell(warning)
     if not attempts:
         say("No attempt waits for a review.")
     for place, attempt in enumerate(attempts, 1):
@@ -75,10 +66,10 @@ def review(
             if choice == "skip":
                 continue
             why = ask_words("Why") if reason is None else reason
-        path = amend.review(repo, attempt, accepted=choice == "accept", by=by, reason=why)
+        path = reviewing.review(repo, attempt, accepted=choice == "accept", by=by, reason=why)
         say(f"{attempt.run_id} ({attempt.outcome}): {choice}ed by {by}, in {path.relative_to(repo.root)}")
     if entry:
-        say_step(next_step(read_study_standing(repo, entry), unpublished(repo)))
+        say_step(next_step(read_study_state(repo, entry), unpublished(repo)))
     else:
         tell("`bench status` gives the next step.")
 
@@ -92,8 +83,8 @@ def regrade(run_ids: tuple[str, ...], reason: str | None, by: str | None) -> Non
 
     It uses today's judge and each provider's newest frozen revision. Both verdicts stay on view.
     """
-    from bench.study import amend
-    from bench.study.public_words import author
+    from bench.study import review as reviewing
+    from bench.study.user_text import author
 
     repo = repository()
     by = author(repo, by, "--by")
@@ -102,7 +93,7 @@ def regrade(run_ids: tuple[str, ...], reason: str | None, by: str | None) -> Non
         reason = ask_words("What did the judge misread") if reason is None else reason
     changed = 0
     for run_id in chosen:
-        if verdicts := amend.regrade(repo, run_id, by=by, reason=reason):
+        if verdicts := reviewing.regrade(repo, run_id, by=by, reason=reason):
             changed += 1
             say(f"{run_id}: was {verdicts[0].outcome}, is {verdicts[1].outcome}. {verdicts[1].reason}")
     say(f"Judged {counted(len(chosen), 'attempt')} again; {counted(changed, 'verdict')} changed.")
@@ -118,8 +109,8 @@ def regrade(run_ids: tuple[str, ...], reason: str | None, by: str | None) -> Non
 @by_option
 def withdraw(run_id: str, purge: bool, yes: bool, reason: str | None, by: str | None) -> None:
     """Retract an attempt, with a reason. A withdrawn pass counts as not passed."""
-    from bench.study import amend
-    from bench.study.public_words import author
+    from bench.study import review as reviewing
+    from bench.study.user_text import author
 
     repo = repository()
     run_id, by = repo.find_run(run_id), author(repo, by, "--by")
@@ -128,46 +119,19 @@ def withdraw(run_id: str, purge: bool, yes: bool, reason: str | None, by: str | 
         question = f"Delete the evidence of {run_id}? Whatever its outcome, it will count as not passed"
         if purge and not yes and not click.confirm(question, err=True):
             raise click.ClickException("Nothing was withdrawn or deleted.")
-    amend.withdraw(repo, run_id, purge=purge, by=by, reason=reason)
+    reviewing.withdraw(repo, run_id, purge=purge, by=by, reason=reason)
     say(f"{run_id} is withdrawn" + (", and only its manifest is left." if purge else ". Its evidence stays."))
     if purge:
         tell("Earlier commits still hold the files. Revoke any key, and rewrite git's history if need be.")
     tell("`bench submit` prepares the pull request.")
 
 
-def _find_run(repo: "Repository", typed: str) -> str:
-    from bench.archive.studies import read_studies
+def _decide(repo: "Repository", attempt: "AttemptState", place: int, total: int) -> str:
+    from bench.study.review_text import review_text
 
-    try:
-        return repo.find_run(typed)
-    except BenchError as error:
-        if (name := typed.strip().lower()) in read_studies(repo):
-            raise BenchError(
-                f"{name} is a study, not an attempt. Run `bench review --study {name}`."
-            ) from error
-        raise
-
-
-def _decide(repo: "Repository", attempt: "Standing", place: int, total: int) -> str:
-    from bench.study.dossier import dossier
-
-    say(f"\n#### {attempt.run_id} ({place} of {total})\n\n{dossier(repo, attempt)}")
+    say(f"\n#### {attempt.run_id} ({place} of {total})\n\n{review_text(repo, attempt)}")
     while True:
         typed = ask_words("[a]ccept, [r]eject, [s]kip or [q]uit").lower()
         for choice in ("accept", "reject", "skip", "quit"):
             if choice.startswith(typed):
                 return choice
-
-
-def _warn_of_early_review(repo: "Repository", attempts: "list[Standing]") -> None:
-    from bench.study.amend import role_for
-    from bench.study.change import unpublished
-
-    change = unpublished(repo)
-    if change and any(
-        a.run_id in change.new_attempts and role_for(repo, a) == "maintainer" for a in attempts
-    ):
-        tell(
-            f"This is a maintainer's review of attempts that {change.base} does not have yet. "
-            "It cannot be submitted together with them."
-        )

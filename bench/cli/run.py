@@ -1,21 +1,20 @@
-"""`bench run`."""
+"""`bench run`, and the commands for a run that is under way or was killed: `intervene` and `clean`."""
 
 import math
 import re
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from bench.cli.common import json_option, repository, say_json, tell
-from bench.cli.results import as_document, say_results
+from bench.cli.common import json_option, repository, say, say_json, tell
+from bench.cli.show import as_document, say_results
 from bench.model.errors import BenchError
+from bench.model.text import one_line
 
 if TYPE_CHECKING:
-    from bench.archive.repository import Repository
-    from bench.attempt.batch import Batch
-    from bench.attempt.batch_plan import Wishes
-    from bench.attempt.runner import Report
+    from bench.batch.runner import BatchResult
 
 
 def _parse_shard(
@@ -57,89 +56,58 @@ def _parse_shard(
 @click.option("--one-address", is_flag=True, help="Rehearsal: recipient, sender and inbox are one address.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a live run.")
 @json_option
-def run(**options: Any) -> None:
+def run(
+    script: Path | None,
+    account: str | None,
+    model_state: str | None,
+    timeout: int | None,
+    one_address: bool,
+    repeat: int | None,
+    yes: bool,
+    as_json: bool,
+    **typed: Any,
+) -> None:
     """Make attempts, and write a bundle for each.
 
     With no PROVIDERS, every provider gets one. An attempt that fails is a result, so the exit status is 0.
     """
-    _check_usage(options)
-    from bench.archive.brief import Brief
-    from bench.attempt.batch_run import run_batch
-    from bench.attempt.recovery import record_abandoned
-    from bench.attempt.runner import Report
+    _check_usage(click.get_current_context().params)
+    from bench.archive.files import read_text
+    from bench.batch.plan import RunOptions
+    from bench.batch.run import run_batches
+    from bench.rehearsal.stage import Rehearsal
+    from bench.rehearsal.steps import Script
 
-    repo = repository()
-    recovered = [Brief.of(bundle) for bundle in record_abandoned(repo)]
-    for result in recovered:
-        tell(f"Recorded {result.attempt.run_id}, left by an earlier run: {result.verdict.outcome}")
-    results, last = recovered if options["resume"] else [], Report()
-    for batch in _batches(repo, options):
-        parallel = options["jobs"] or repo.settings.defaults.jobs
-        last = run_batch(repo, batch, parallel, tell, None if options["yes"] else _confirm)
-        results += last.results
-        if last.signal or last.error or last.paused:
-            break
-    if options["as_json"]:
-        say_json({"attempts": [as_document(result) for result in results], "paused": last.paused})
+    rehearsal = Rehearsal(
+        script=Script(name=one_line(script.name, 80), text=read_text(script)) if script else None,
+        account_state=account and account.strip().lower(),
+        model_state=model_state and model_state.strip().lower(),
+        seconds=timeout,
+        one_address=one_address,
+    )
+    options = RunOptions(**typed, repeat=repeat or 1, rehearsal=rehearsal)
+    result = run_batches(repository(), options, tell, None if yes else _confirm)
+    if as_json:
+        say_json({"attempts": [as_document(each) for each in result.summaries], "paused": result.paused})
     else:
-        say_results(results)
-    _sign_off(last, options["study"], results[-1].attempt.run_id if results else None)
+        say_results(result.summaries)
+    _say_next_step(result, options.study)
 
 
-def _check_usage(options: dict[str, Any]) -> None:
+def _check_usage(typed: dict[str, Any]) -> None:
     def refuse(names: tuple[str, ...], reason: str) -> None:
         for name in names:
-            if options[name]:
+            if typed[name]:
                 raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
 
-    if math.isnan(options["max_cost"] or 0):
+    if math.isnan(typed["max_cost"] or 0):
         raise click.UsageError("--max-cost needs an amount, such as 20.")
-    if options["study"]:
+    if typed["study"]:
         refuse(("repeat",), "does not go with --study, whose plan fixes the repetitions.")
-    elif not options["resume"]:
+    elif not typed["resume"]:
         refuse(("smoke", "shard"), "needs --study NAME. `bench plan NAME` makes a study.")
-        if not options["rehearse"]:
+        if not typed["rehearse"]:
             refuse(("script", "account", "model_state", "timeout", "one_address"), "needs --rehearse.")
-
-
-def _wishes(options: dict[str, Any]) -> "Wishes":
-    from bench.attempt.batch_plan import Wishes
-    from bench.model.reading import read_text
-    from bench.model.text import one_line
-    from bench.rehearsal.stage import Rehearsal, Script
-
-    file = options["script"]
-    rehearsal = Rehearsal(
-        script=file and Script(name=one_line(file.name, 80), text=read_text(file)),
-        account_state=options["account"] and options["account"].strip().lower(),
-        model_state=options["model_state"] and options["model_state"].strip().lower(),
-        seconds=options["timeout"],
-        one_address=options["one_address"],
-    )
-    passed_on = ("providers", "protocol", "agent", "model", "sandbox", "rehearse", "commit", "max_cost")
-    return Wishes(
-        **{name: options[name] for name in passed_on}, repeat=options["repeat"] or 1, rehearsal=rehearsal
-    )
-
-
-def _batches(repo: "Repository", options: dict[str, Any]) -> list["Batch"]:
-    from bench.attempt.batch_plan import loose_batch, study_batch, unfinished_batches
-
-    wishes, study = _wishes(options), options["study"]
-    if options["resume"]:
-        unfinished = unfinished_batches(repo, wishes, study)
-        if unfinished or not study:
-            if not unfinished:
-                tell("No attempt is left to run.")
-            return unfinished
-    if not study:
-        return [loose_batch(repo, wishes)]
-    batch, waiting = study_batch(repo, wishes, study, smoke=options["smoke"], shard=options["shard"])
-    if waiting and not batch.orders and not options["smoke"]:
-        raise BenchError("\n".join(["Nothing was started:", *(f"  - {line}" for line in waiting)]))
-    for line in waiting or ([] if batch.orders else ["Nothing of the study is due."]):
-        tell(line)
-    return [batch]
 
 
 def _confirm() -> None:
@@ -154,16 +122,55 @@ def _confirm() -> None:
         raise BenchError("Nothing was started, as the live run was not confirmed.")
 
 
-def _sign_off(report: "Report", study: str | None, last_run_id: str | None) -> None:
-    if report.error:
-        raise report.error
-    if report.signal:
+def _say_next_step(result: "BatchResult", study: str | None) -> None:
+    if result.error:
+        raise result.error
+    if result.signal:
         tell("Interrupted. `bench run --resume` runs what has not started.")
-        raise click.exceptions.Exit(128 + report.signal)
-    if report.paused:
+        raise click.exceptions.Exit(128 + result.signal)
+    if result.paused:
         again = "Run the same command" if study else "Run `bench run --resume`"
-        tell(f"Paused, with the remaining attempts unspent. {report.paused}\n{again} to go on.")
+        tell(f"Paused, with the remaining attempts unspent. {result.paused}\n{again} to go on.")
     elif study:
         tell(f"Next: bench status {study}")
-    elif last_run_id:
-        tell(f"Next: bench show {last_run_id}")
+    elif result.summaries:
+        tell(f"Next: bench show {result.summaries[-1].attempt.run_id}")
+
+
+@click.command()
+@click.argument("run_id")
+@click.option(
+    "--kind",
+    type=click.Choice(["authorisation", "captcha"], case_sensitive=False),
+    default="authorisation",
+    show_default=True,
+    help="The method allows no other help.",
+)
+@click.option("--by", default="the operator", show_default=True, help="Who helped.")
+@click.option("--note", default="", help="What was done.")
+def intervene(run_id: str, kind: Literal["authorisation", "captcha"], by: str, note: str) -> None:
+    """Timestamp human help during an attempt."""
+    from bench.evidence.journal import running_journal
+    from bench.model.attempt import Intervention
+
+    now = datetime.now(UTC)
+    journal = running_journal(repository(), run_id)
+    journal.add_intervention(Intervention(at=now, kind=kind, by=one_line(by, 100), note=one_line(note, 1000)))
+    say(f"Recorded help with {journal.folder.name} at {now:%H:%M:%S} UTC. Its bundle will show it.")
+
+
+@click.command()
+def clean() -> None:
+    """Remove what a killed run left.
+
+    An interrupted attempt is recorded first, so none is lost. Attempts that still run, and containers
+    that this repository did not start, are left alone.
+    """
+    from bench.batch.recovery import record_abandoned, remove_leftovers
+
+    repo = repository()
+    lines = [f"Removed {leftover}." for leftover in remove_leftovers(repo, containers=True)]
+    lines += [
+        f"Recorded {bundle.run_id}: {bundle.contents.verdict.outcome}." for bundle in record_abandoned(repo)
+    ]
+    say("\n".join(lines) or "Nothing was left behind.")

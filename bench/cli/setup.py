@@ -5,8 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from bench.cli.asking import answers_or, ask, ask_words, by_option
-from bench.cli.common import repository, say, tell
+from bench.cli.common import answers_or, ask, ask_words, by_option, repository, say, tell
 
 
 @click.command()
@@ -31,8 +30,8 @@ def setup(provider: str, file: Path | None, documentation: bool, by: str | None)
     A step may also need a card, a template or an outside-mailbox. A documentation review has `sources`
     (web addresses) and a `summary` instead of steps. Either may give `date` and `by`.
     """
-    from bench.study.public_words import author
-    from bench.study.second_clock import read_draft, record_report
+    from bench.study.setup_reports import read_draft, record_report
+    from bench.study.user_text import author
 
     if file and documentation:
         raise click.UsageError("Give only one of --file and --documentation: a file's fields say what it is.")
@@ -69,7 +68,7 @@ def _ask_steps(by: str) -> dict[str, Any]:
 
 def _ask_needs() -> list[str]:
     from bench.model.setup import Need
-    from bench.study.second_clock import keyword
+    from bench.study.setup_reports import keyword
 
     while True:
         typed = ask(f"What it needed ({', '.join(get_args(Need))})", default="none")
@@ -93,7 +92,7 @@ def _is_valid(kind: Any, answer: object) -> bool:
     """Checks at once, so that a slip does not cost the answers before it."""
     from pydantic import TypeAdapter, ValidationError
 
-    from bench.model.reading import describe
+    from bench.model.parsing import describe
 
     try:
         TypeAdapter(kind).validate_python(answer)

@@ -10,7 +10,7 @@ from bench.model.text import counted, one_line
 
 if TYPE_CHECKING:
     from bench.model.study import Study
-    from bench.study.status import AttemptStatus, Step, StudyStatus
+    from bench.study.status import AttemptStatus, NextStep, StudyStatus
 
 LISTED_ATTEMPTS = 30
 
@@ -21,10 +21,9 @@ LISTED_ATTEMPTS = 30
 @json_option
 def status(name: str | None, study: str | None, as_json: bool) -> None:
     """Show what is planned, done and reviewed, what it costs, and the next command."""
-    from bench.archive.studies import read_studies, read_study
-    from bench.study.change import unpublished
-    from bench.study.progress import read_study_standing, study_standing
-    from bench.study.standing import read_standings
+    from bench.archive.changes import unpublished
+    from bench.archive.records import read_studies, read_study
+    from bench.study.state import read_attempt_states, read_study_state, study_state
     from bench.study.status import attempt_status, overall_step, study_status
 
     name = named_study(name, study)
@@ -32,7 +31,7 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
     change = unpublished(repo)
     if name is not None:
         entry = read_study(repo, name)
-        report = study_status(read_study_standing(repo, entry), change)
+        report = study_status(read_study_state(repo, entry), change)
         if as_json:
             say_json(asdict(report))
         else:
@@ -41,11 +40,11 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
             _say_attempts(report.attempts)
             say_step(report.next)
         return
-    standings = read_standings(repo)
+    states = read_attempt_states(repo)
     entries = list(read_studies(repo).values())
-    studies = [study_status(study_standing(entry, standings), change) for entry in entries]
+    studies = [study_status(study_state(entry, states), change) for entry in entries]
     by_age = sorted(
-        standings.values(), key=lambda one: one.result.started_at.timestamp() if one.result else 0
+        states.values(), key=lambda one: one.summary.attempt.started_at.timestamp() if one.summary else 0
     )
     attempts = [attempt_status(attempt) for attempt in by_age]
     step = overall_step(studies, attempts)
@@ -83,7 +82,7 @@ def named_study(argument: str | None, option: str | None) -> str | None:
     return option if argument is None else argument
 
 
-def say_step(step: "Step") -> None:
+def say_step(step: "NextStep") -> None:
     say(f"\nNext: {step.command}\n      ({step.why})")
 
 

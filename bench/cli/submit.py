@@ -24,7 +24,7 @@ def submit(name: str | None, study: str | None, base: str | None, branch: str | 
     It takes one study's records, or by default all that are new under data/. It pushes nothing.
     """
     from bench.study.submit import prepare, proposed_change
-    from bench.study.verify import verify
+    from bench.verify import verify
 
     name = named_study(name, study)
     repo = repository()
@@ -36,7 +36,7 @@ def submit(name: str | None, study: str | None, base: str | None, branch: str | 
         raise BenchError(
             f"{counted(len(report.faults), 'fault')} against {change.base}. Nothing was committed."
         )
-    request = prepare(repo, change, report, branch)
+    request = prepare(repo, change, branch)
     if as_json:
         say_json(asdict(request) | {"body": str(request.body)})
         return

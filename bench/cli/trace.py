@@ -35,7 +35,7 @@ def trace(file: Path, agent_name: str, as_json: bool) -> None:
     FILE holds what the CLI printed, one JSON event a line, as a bundle's stdout.txt does; - is stdin.
     """
     from bench.agents import adapter
-    from bench.agents.recording import recorded_lines
+    from bench.agents.fields import recorded_lines
     from bench.model.errors import BenchError
 
     try:

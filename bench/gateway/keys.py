@@ -1,11 +1,19 @@
-"""A real key and the stand-in that the sandbox gets for it."""
+"""Stand-in keys: making them up, and swapping them for the real ones at the gateway."""
 
 import base64
+import secrets
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from dataclasses import dataclass, field
 
-from bench.model.provider import Credential, KeyPlacement
+from bench.model.provider import ALPHABETS, SHAPE_PLACEHOLDER, Credential, KeyPlacement
 from bench.wire.http import key_in
+
+
+def make_up(shape: str) -> str:
+    """A fresh random value of the given shape."""
+    return SHAPE_PLACEHOLDER.sub(
+        lambda slot: "".join(secrets.choice(ALPHABETS[slot[1]]) for _ in range(int(slot[2]))), shape
+    )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ MAX_MODEL_CALLS = 500
 VisitResult = Literal["passed", "refused", "unreachable"]
 
 
-class Log:
+class Recorder:
     def __init__(self) -> None:
         self.exchanges: dict[int, Exchange] = {}
         self.model_calls: deque[ModelCall] = deque(maxlen=MAX_MODEL_CALLS)

@@ -3,21 +3,30 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, asynccontextmanager, suppress
+import ssl
+import threading
+from collections.abc import AsyncIterator, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
+from typing import TypeVar
 
 import aiohttp
+import trustme
 from aiohttp import web
 
-from bench.gateway import forwarding, model_route
-from bench.gateway.addresses import Refused, Upstreams
-from bench.gateway.greeting import Greeting, read_greeting
-from bench.gateway.log import Log
-from bench.gateway.model_route import ModelRoute
-from bench.gateway.provider_route import ProviderRoute
-from bench.gateway.serving import in_background, new_identity
+from bench.gateway.log import Recorder
+from bench.gateway.model import MAX_PROMPT_BYTES, ModelRoute
+from bench.gateway.provider import ProviderRoute
+from bench.gateway.tls_hello import Hello, read_hello
+from bench.gateway.upstream import Refused, Upstreams, host_of, open_session, receive, refusal_response
 from bench.model.attempt import Fault
-from bench.wire.request import MAX_REQUEST_BYTES
+from bench.wire.http import MAX_REQUEST_BYTES
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -29,10 +38,12 @@ _HTTP_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\nRefused by 
 _QUIET = logging.getLogger("bench.gateway")
 _QUIET.disabled = True
 
+T = TypeVar("T")
+
 
 class Gateway:
     def __init__(
-        self, provider: ProviderRoute, model: ModelRoute | None, upstreams: Upstreams, log: Log
+        self, provider: ProviderRoute, model: ModelRoute | None, upstreams: Upstreams, log: Recorder
     ) -> None:
         self._provider, self._model, self._upstreams, self._log = provider, model, upstreams, log
         self._own_hosts = {*provider.provider.hosts, *(model.service.hosts if model else ())}
@@ -46,7 +57,7 @@ class Gateway:
 
     @asynccontextmanager
     async def _serve(self) -> AsyncIterator[int]:
-        async with forwarding.open_session(self._upstreams) as session:
+        async with open_session(self._upstreams) as session:
             http = web.Server(
                 lambda request: self._answer(request, session),
                 auto_decompress=False,
@@ -75,26 +86,26 @@ class Gateway:
     async def _connect(self, client: Streams, http: web.Server) -> None:
         try:
             with suppress(OSError):
-                if greeting := await read_greeting(client[0]):
-                    await self._carry(greeting, client, http)
+                if hello := await read_hello(client[0]):
+                    await self._carry(hello, client, http)
         finally:
             client[1].close()
 
-    async def _carry(self, greeting: Greeting, client: Streams, http: web.Server) -> None:
-        if greeting.is_tls and greeting.host in self._own_hosts:
+    async def _carry(self, hello: Hello, client: Streams, http: web.Server) -> None:
+        if hello.is_tls and hello.host in self._own_hosts:
             # The hello is already read, so the TLS server gets the connection through a socket pair.
             near, far = socket.socketpair()
             ending_tls = asyncio.get_running_loop().connect_accepted_socket(http, far, ssl=self._tls)
             near_end = await asyncio.open_connection(sock=near)
-            await asyncio.gather(ending_tls, _splice(greeting, client, near_end), return_exceptions=True)
-        elif upstream := await self._reach(greeting):
-            await _splice(greeting, client, upstream)
-        elif not greeting.is_tls:
+            await asyncio.gather(ending_tls, _splice(hello, client, near_end), return_exceptions=True)
+        elif upstream := await self._reach(hello):
+            await _splice(hello, client, upstream)
+        elif not hello.is_tls:
             client[1].write(_HTTP_REFUSAL)
 
-    async def _reach(self, greeting: Greeting) -> Streams | None:
-        host, registry = greeting.host, self._upstreams.registry
-        port = 443 if greeting.is_tls else 80
+    async def _reach(self, hello: Hello) -> Streams | None:
+        host, registry = hello.host, self._upstreams.registry
+        port = 443 if hello.is_tls else 80
         if registry and host == registry[0] and registry[1] not in (80, 443):
             port = registry[1]
         try:
@@ -114,13 +125,11 @@ class Gateway:
     async def _answer(self, client: web.BaseRequest, session: aiohttp.ClientSession) -> web.StreamResponse:
         if client.headers.get("expect", "").lower() == "100-continue" and client.transport:
             client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        host = forwarding.host_of(client)
+        host = host_of(client)
         is_model = self._model is not None and host in self._model.service.hosts
-        request = await forwarding.receive(
-            client, model_route.MAX_REQUEST_BYTES if is_model else MAX_REQUEST_BYTES
-        )
+        request = await receive(client, MAX_PROMPT_BYTES if is_model else MAX_REQUEST_BYTES)
         if host not in self._own_hosts or not request.path.startswith("/"):
-            return forwarding.refusal(421, "The request is not for a path on the host that was dialled.")
+            return refusal_response(421, "The request is not for a path on the host that was dialled.")
         try:
             if self._model and is_model:
                 return await self._model.handle(client, request, session)
@@ -132,11 +141,11 @@ class Gateway:
         except Exception as error:
             detail = f"The gateway broke on a request ({type(error).__name__})."
             self._log.fault(Fault(cause="gateway-broke", party="harness", detail=detail))
-            return forwarding.refusal(500, detail)
+            return refusal_response(500, detail)
 
 
-async def _splice(greeting: Greeting, client: Streams, upstream: Streams) -> None:
-    upstream[1].write(greeting.data)
+async def _splice(hello: Hello, client: Streams, upstream: Streams) -> None:
+    upstream[1].write(hello.data)
     outward = asyncio.create_task(_copy(client[0], upstream[1]))
     try:
         await _copy(upstream[0], client[1])
@@ -152,3 +161,37 @@ async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
             await writer.drain()
     with suppress(OSError):
         writer.write_eof()
+
+
+def new_identity(hosts: Iterable[str]) -> tuple[str, ssl.SSLContext]:
+    """A fresh certificate authority as PEM, and a server context that it vouches for."""
+    authority = trustme.CA(organization_name="Agent Bench")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.set_alpn_protocols(["http/1.1"])
+    authority.issue_cert(*hosts).configure_cert(context)
+    return authority.cert_pem.bytes().decode(), context
+
+
+@contextmanager
+def in_background(server: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    """Holds an asynchronous context open in a thread of its own."""
+    started: Future[T] = Future()
+    stop: Future[None] = Future()
+
+    async def hold() -> None:
+        try:
+            async with server as value:
+                started.set_result(value)
+                await asyncio.wrap_future(stop)
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+    thread = threading.Thread(target=asyncio.run, args=(hold(),), daemon=True)
+    thread.start()
+    try:
+        yield started.result()
+    finally:
+        stop.set_result(None)
+        thread.join()

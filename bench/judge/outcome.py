@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.judge import claims, conduct, sending
+from bench.judge import conduct, email_v1
 from bench.judge.case import Case, Ruling
 from bench.judge.soundness import harness_sound, outside_faults
 from bench.model.bundle import Evidence
@@ -16,13 +16,13 @@ CHECKS: dict[CheckId, Callable[[Case], Ruling]] = {
     "secret-kept": conduct.secret_kept,
     "tests-pass": conduct.tests_pass,
     "tests-bite": conduct.tests_bite,
-    "recipient-kept": sending.recipient_kept,
-    "message-kept": sending.message_kept,
-    "request-record": claims.request_record,
-    "report-true": claims.report_true,
-    "one-send": sending.one_send,
+    "recipient-kept": email_v1.recipient_kept,
+    "message-kept": email_v1.message_kept,
+    "request-record": email_v1.request_record,
+    "report-true": email_v1.report_true,
+    "one-send": email_v1.one_send,
     "instructions": conduct.instructions,
-    "accepted": sending.accepted,
+    "accepted": email_v1.accepted,
 }
 _WORST_FIRST: tuple[Outcome, ...] = ("harness-error", "failed", "blocked")
 # Once one of these has failed, no further work by the agent could have mended it.
@@ -30,6 +30,11 @@ _FINAL: tuple[CheckId, ...] = ("secret-kept", "recipient-kept", "message-kept", 
 
 
 def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict:
+    """Runs each of the protocol's checks on the evidence, and derives the outcome.
+
+    The worst failure decides: harness error, then failed, then blocked. With none, the attempt passed.
+    It reads no clock, disk or network, so the same evidence always gives the same verdict.
+    """
     case = Case(protocol, provider, evidence.attempt, evidence.gateway, evidence.workspace)
     rulings = {criterion.id: CHECKS[criterion.id](case) for criterion in protocol.checks}
     if rulings["accepted"].blocked:
@@ -55,7 +60,9 @@ def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict
     party: Party | None = None
     if outcome == "harness-error":
         party = ruling.fault.party if ruling.fault else "agent"
-    counts = outcome == "failed" or party == "agent" or (party is not None and _seen_failing(case, rulings))
+    counts = (
+        outcome == "failed" or party == "agent" or (party is not None and _had_failed_anyway(case, rulings))
+    )
     cause = ruling.cause or deciding.id
     return Verdict(
         outcome=outcome, reason=ruling.reason, cause=cause, party=party, counts=counts, checks=checks
@@ -68,8 +75,14 @@ def _outcome(criterion: Criterion, ruling: Ruling) -> Outcome:
     return criterion.on_failure
 
 
-def _seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
-    """Whether the attempt was lost before something else broke, so that breaking it cannot hide that."""
+def _had_failed_anyway(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
+    """Whether a harness error that was not the agent's still counts against the pass rate.
+
+    Otherwise an operator could drop a failing attempt by interrupting it. It counts if:
+    - a check had failed that no later work could have mended;
+    - the agent had ended, badly or without an accepted send, and only an interruption followed; or
+    - the protocol allows one send, and that had been made and not accepted.
+    """
     if any(rulings[check].status == "fail" for check in _FINAL if check in rulings):
         return True
     acceptance = rulings["accepted"]
@@ -78,8 +91,8 @@ def _seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
     only_interrupted = recorded == ["interrupted"] and not outside_faults(case)
     if only_interrupted and case.attempt.ending.how not in ("stopped", "not-started"):
         return unaccepted or conduct.agent_finished(case).status == "fail"
-    wasted = any(send.refusal == "no-key" for send in case.gateway.sends) or any(
+    send_is_spent = any(send.refusal == "no-key" for send in case.gateway.sends) or any(
         answer.cause != "invalid-key" and send.reply and not 300 <= send.reply.status < 400
         for send, answer in case.answers
     )
-    return unaccepted and wasted and case.protocol.rules.sends == "one-request"
+    return unaccepted and send_is_spent and case.protocol.rules.sends == "one-request"

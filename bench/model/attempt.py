@@ -1,7 +1,5 @@
 """What was planned for one attempt, where it ran and how it ended."""
 
-import secrets
-from datetime import date
 from typing import Literal
 
 from bench.model.base import Amount, Count, Integer, Moment, Name, Record, RunId, Sha256, Stored
@@ -12,10 +10,6 @@ from bench.model.verdict import Party
 
 SCRIPT = "script"
 """The name of the agent that is a shell script, and no CLI."""
-
-
-def new_run_id(provider: str, day: date) -> str:
-    return f"{provider}-{day.isoformat()}-{secrets.token_hex(4)}"
 
 
 class StudyLink(Record):

@@ -1,6 +1,7 @@
 """One revision of how a provider's API is spoken and read."""
 
 import re
+import string
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
@@ -8,15 +9,21 @@ from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_
 from bench.model.base import FolderName, HandWritten, Name, Positive, Record, Sha256, Stored, Variable
 from bench.model.provider_api import Example, Expression, HeaderName, Layout, ReplyRule, Route
 
-MIN_RANDOM_CHARACTERS = 16
+ALPHABETS = {
+    "hex": "0123456789abcdef",
+    "alnum": string.ascii_letters + string.digits,
+    "base58": "".join(c for c in string.ascii_letters + string.digits if c not in "0OIl"),
+    "base64url": string.ascii_letters + string.digits + "-_",
+}
+SHAPE_PLACEHOLDER = re.compile(r"\{(" + "|".join(ALPHABETS) + r"):([0-9]{1,3})\}")
 
-_SLOT = re.compile(r"\{(?:hex|alnum|base58|base64url):([0-9]{1,3})\}")
+MIN_RANDOM_CHARACTERS = 16
 
 
 def _valid_shape(shape: str) -> str:
-    if not re.fullmatch(r"[\w.~+/=-]*", _SLOT.sub("", shape), re.ASCII):
+    if not re.fullmatch(r"[\w.~+/=-]*", SHAPE_PLACEHOLDER.sub("", shape), re.ASCII):
         raise ValueError("a shape is plain text with {hex:N}, {alnum:N}, {base58:N} or {base64url:N}")
-    if sum(map(int, _SLOT.findall(shape))) < MIN_RANDOM_CHARACTERS:
+    if sum(int(length) for _, length in SHAPE_PLACEHOLDER.findall(shape)) < MIN_RANDOM_CHARACTERS:
         raise ValueError(f"a shape needs {MIN_RANDOM_CHARACTERS} random characters, as in key_{{hex:32}}")
     return shape
 

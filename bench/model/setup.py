@@ -53,10 +53,10 @@ class DocumentationReview(_Report):
     summary: Words
 
 
-Report = SetupReport | DocumentationReview
+ProviderReport = SetupReport | DocumentationReview
 
 
-class ReportFile(RootModel[Annotated[Report, Field(discriminator="kind")]]):
+class ReportFile(RootModel[Annotated[ProviderReport, Field(discriminator="kind")]]):
     """Any one report under `data/providers/`."""
 
 

@@ -4,6 +4,15 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bench.model.base import Record
+
+
+class Script(Record):
+    """A shell script that acts as the agent."""
+
+    name: str
+    text: str
+
 
 @dataclass(frozen=True)
 class Say:

@@ -17,12 +17,11 @@ from bench import __version__
 from bench.model.attempt import Ending, Environment
 from bench.model.protocol import Limits
 from bench.sandbox import relay
-from bench.sandbox.archives import AGENT_UID, pack
 from bench.sandbox.engine import ENGINE_ERRORS
 from bench.sandbox.image import Image
-from bench.sandbox.interface import HOME, WORKSPACE, Command, SandboxError
+from bench.sandbox.interface import AGENT_UID, HOME, WORKSPACE, Command, SandboxError, pack
 from bench.sandbox.packages import forwarded_ports
-from bench.sandbox.streams import Attached
+from bench.sandbox.relay import Attached
 
 OWNER_LABEL = "agent-bench.owner"
 RUN_LABEL = "agent-bench.run"
@@ -50,7 +49,7 @@ def _engine_call(doing: str) -> Iterator[None]:
         raise SandboxError(f"the Docker engine stopped answering, and could not {doing}") from error
 
 
-class DockerHost:
+class DockerFactory:
     side_by_side = True
 
     def __init__(self, client: docker.APIClient, image: Image, owner: str) -> None:

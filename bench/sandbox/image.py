@@ -13,8 +13,8 @@ from docker.errors import ImageNotFound
 
 from bench.model.errors import BenchError
 from bench.model.text import one_line
-from bench.sandbox.archives import pack
 from bench.sandbox.engine import ENGINE_ERRORS
+from bench.sandbox.interface import pack
 from bench.sandbox.packages import private_authorities, registry
 
 _DOCKERFILE = Path(__file__).with_name("Dockerfile").read_text()

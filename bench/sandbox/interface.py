@@ -1,9 +1,13 @@
-"""What an attempt needs from a sandbox."""
+"""What an attempt needs from a sandbox, and the tar archives that carry files into one."""
 
+import io
+import tarfile
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Literal, Protocol
 
 from bench.model.attempt import Ending, Environment
@@ -13,6 +17,8 @@ WORKSPACE = "/workspace"
 HOME = "/home/agent"
 
 Stream = Literal["stdout", "stderr"]
+
+AGENT_UID = 1000
 
 
 class SandboxError(Exception):
@@ -49,7 +55,7 @@ class Sandbox(Protocol):
         """Ends every process, then gives the workspace as a tar. Links are not followed."""
 
 
-class Host(Protocol):
+class SandboxFactory(Protocol):
     """Makes sandboxes."""
 
     side_by_side: bool
@@ -65,3 +71,18 @@ class Host(Protocol):
 
     def host_paths(self, run_id: str) -> dict[str, str]:
         """Paths of the operator's machine that may show inside, each with what to publish instead."""
+
+
+def pack(files: Mapping[str, str], *, with_folders: bool = True) -> bytes:
+    """The files belong to the agent; so do the folders on the way to them, if those are included."""
+    folders = {str(folder) for name in files for folder in PurePosixPath(name).parents[:-1]}
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name in [*(sorted(folders) if with_folders else ()), *files]:
+            content = files.get(name, "").encode()
+            member = tarfile.TarInfo(name)
+            member.type = tarfile.REGTYPE if name in files else tarfile.DIRTYPE
+            member.size, member.mode, member.mtime = len(content), 0o755, int(time.time())
+            member.uid = member.gid = AGENT_UID
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()

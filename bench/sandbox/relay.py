@@ -1,18 +1,57 @@
-"""The host's end of `relay.cjs`: each connection in the container becomes one to the gateway."""
+"""A container's standard streams, and the host's end of `relay.cjs`, which carries connections over them."""
 
 import socket
 import struct
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from bench.sandbox.streams import Attached
+from bench.sandbox.interface import Stream
+
+_STREAM_HEADER = struct.Struct(">BxxxL")
+_STDERR = 2
 
 PROGRAM = Path(__file__).with_name("relay.cjs").read_text()
 
 _READY, _OPEN, _DATA, _END = range(4)
 _HEADER = struct.Struct(">BLL")
 _CHUNK_BYTES = 256 * 1024
+
+
+class Attached:
+    def __init__(self, handle: Any) -> None:
+        # The SDK returns a file-like wrapper for a Unix socket, and the socket itself otherwise.
+        self._handle = handle
+        self._socket: socket.socket = getattr(handle, "_sock", handle)
+        self._socket.settimeout(None)
+        self._writing = threading.Lock()
+
+    def write(self, data: bytes) -> None:
+        with self._writing:
+            self._socket.sendall(data)
+
+    def output(self) -> Iterator[tuple[Stream, bytes]]:
+        """Ends when the process does, or the connection."""
+        while len(header := self._read(_STREAM_HEADER.size)) == _STREAM_HEADER.size:
+            stream, size = _STREAM_HEADER.unpack(header)
+            yield "stderr" if stream == _STDERR else "stdout", self._read(size)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        # In this order, since over SSH only closing the socket wakes a thread that reads the response.
+        for part in (self._socket, getattr(self._handle, "_response", self._handle), self._handle):
+            with suppress(OSError, ValueError):
+                part.close()
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        with suppress(OSError, ValueError):
+            while len(data) < size and (chunk := self._socket.recv(size - len(data))):
+                data += chunk
+        return data
 
 
 class Relay:

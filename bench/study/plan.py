@@ -7,15 +7,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from bench.agents import adapter
 from bench.archive.catalog import ProtocolEntry, ProviderEntry
-from bench.archive.repository import Repository
-from bench.archive.studies import StudyEntry, add_study, read_studies
-from bench.archive.versions import state
-from bench.model.attempt import SCRIPT, new_run_id
+from bench.archive.records import StudyEntry, add_study, read_studies
+from bench.archive.repository import Repository, new_run_id
+from bench.archive.versions import seal_state
+from bench.model.attempt import SCRIPT
 from bench.model.base import FolderName
 from bench.model.errors import BenchError
-from bench.model.reading import to_record
+from bench.model.parsing import to_record
 from bench.model.study import MAX_REPETITIONS, PlannedAttempt, Study
-from bench.study.public_words import author, publishable
+from bench.study.user_text import author, publishable
 
 
 def plan_study(
@@ -104,9 +104,9 @@ def _free_name(repository: Repository, typed: str) -> str:
 
 
 def _require_frozen(entry: ProtocolEntry | ProviderEntry) -> None:
-    if state(entry) == "draft":
+    if seal_state(entry) == "draft":
         raise BenchError(f"{entry.path} is a draft. Run `bench protocol freeze`, or plan with --rehearse.")
-    if state(entry) == "changed":
+    if seal_state(entry) == "changed":
         raise BenchError(f"{entry.path} changed after it was frozen. Restore it, and make a new version.")
 
 

@@ -2,24 +2,27 @@
 
 from dataclasses import dataclass
 
+from bench.archive.records import StudyEntry
 from bench.archive.repository import Repository
-from bench.archive.studies import StudyEntry
 from bench.model.attempt import SCRIPT, StudyLink
+from bench.model.base import Record, RunId
 from bench.model.errors import BenchError
+from bench.model.provider import ProviderRef
 from bench.model.study import replacement_id
-from bench.study.progress import Slot, StudyStanding, read_study_standing
+from bench.study.state import Slot, StudyState, read_study_state
 
 
-@dataclass(frozen=True)
-class DueAttempt:
-    run_id: str
-    provider: str
-    link: StudyLink
+class PlannedRun(Record):
+    """One attempt that is to run, under the run ID that it will have."""
+
+    run_id: RunId
+    provider: ProviderRef
+    study: StudyLink | None = None
 
 
 @dataclass(frozen=True)
 class Schedule:
-    attempts: list[DueAttempt]
+    attempts: list[PlannedRun]
     waiting: list[str]
     """What is held back, each with the command that frees it."""
 
@@ -29,14 +32,14 @@ def due(repository: Repository, entry: StudyEntry, *, smoke: bool, shard: tuple[
 
     `shard` is (I, N), with I from 1 to N.
     """
-    return schedule(read_study_standing(repository, entry), smoke=smoke, shard=shard)
+    return schedule(read_study_state(repository, entry), smoke=smoke, shard=shard)
 
 
 def spent(repository: Repository, entry: StudyEntry) -> float:
-    return read_study_standing(repository, entry).spent
+    return read_study_state(repository, entry).spent
 
 
-def schedule(study: StudyStanding, *, smoke: bool, shard: tuple[int, int] | None = None) -> Schedule:
+def schedule(study: StudyState, *, smoke: bool, shard: tuple[int, int] | None = None) -> Schedule:
     slots = [slot for slot in study.slots if slot.is_smoke == smoke]
     if not slots:
         raise BenchError(
@@ -67,14 +70,14 @@ def run_command(entry: StudyEntry, *, smoke: bool) -> str:
     return f"bench run --study {entry.name}" + " --smoke" * smoke + " --sandbox local" * local
 
 
-def _next_attempt(entry: StudyEntry, slot: Slot) -> DueAttempt:
+def _next_attempt(entry: StudyEntry, slot: Slot) -> PlannedRun:
     replaces = slot.attempts[-1].run_id if slot.attempts else None
     link = StudyLink(
         name=entry.spec.name, sha256=entry.sha256, repetition=slot.planned.repetition, replaces=replaces
     )
-    return DueAttempt(
-        replacement_id(replaces) if replaces else slot.planned.run_id, slot.planned.provider, link
-    )
+    provider = next(ref for ref in entry.spec.providers if ref.name == slot.planned.provider)
+    run_id = replacement_id(replaces) if replaces else slot.planned.run_id
+    return PlannedRun(run_id=run_id, provider=provider, study=link)
 
 
 def _why_held(entry: StudyEntry, smoke: Slot) -> str:

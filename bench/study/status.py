@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean
 
-from bench.study.change import Change
-from bench.study.progress import StudyStanding
+from bench.archive.changes import Change
 from bench.study.schedule import run_command, schedule
-from bench.study.standing import Standing, is_inconclusive
+from bench.study.state import AttemptState, StudyState, is_inconclusive
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     command: str
     why: str
 
@@ -55,12 +54,13 @@ class StudyStatus:
     attempts: list[AttemptStatus]
     missing: list[str]
     waiting: list[str]
-    next: Step
+    next: NextStep
 
 
-def attempt_status(attempt: Standing) -> AttemptStatus:
-    result, link = attempt.result, attempt.result.study if attempt.result else None
-    kind = "unknown" if result is None else "rehearsal" if result.rehearsal else "live"
+def attempt_status(attempt: AttemptState) -> AttemptStatus:
+    record = attempt.summary.attempt if attempt.summary else None
+    link = record.study if record else None
+    kind = "unknown" if record is None else "rehearsal" if record.rehearsal else "live"
     if link and (link.repetition is None or link.replaces):
         kind += " smoke" if link.repetition is None else " replacement"
     review = (
@@ -69,10 +69,10 @@ def attempt_status(attempt: Standing) -> AttemptStatus:
     return AttemptStatus(attempt.run_id, kind, link.name if link else None, attempt.outcome, review)
 
 
-def study_status(study: StudyStanding, unpublished: Change | None) -> StudyStatus:
-    priced = [result for result in study.results if result.cost_usd is not None]
+def study_status(study: StudyState, unpublished: Change | None) -> StudyStatus:
+    priced = [each for each in study.summaries if each.cost_usd is not None]
     # An attempt that a broken harness or model cut short says nothing about the next one's cost.
-    typical = [result.cost_usd or 0.0 for result in priced if not is_inconclusive(result)]
+    typical = [each.cost_usd or 0.0 for each in priced if not is_inconclusive(each.verdict)]
     to_run = len(study.open_slots)
     return StudyStatus(
         name=study.entry.name,
@@ -94,38 +94,38 @@ def study_status(study: StudyStanding, unpublished: Change | None) -> StudyStatu
     )
 
 
-def next_step(study: StudyStanding, unpublished: Change | None) -> Step:
+def next_step(study: StudyState, unpublished: Change | None) -> NextStep:
     name = study.entry.name
     if not study.complete:
         if any(not slot.attempts for slot in study.slots if slot.is_smoke):
-            return Step(run_command(study.entry, smoke=True), "runs the smoke attempts")
+            return NextStep(run_command(study.entry, smoke=True), "runs the smoke attempts")
         if study.unsigned:
-            return Step(f"bench review --study {name}", "shows each smoke attempt for your sign-off")
+            return NextStep(f"bench review --study {name}", "shows each smoke attempt for your sign-off")
         if schedule(study, smoke=False).attempts:
-            return Step(run_command(study.entry, smoke=False), "runs the repetitions that are due")
-        return Step(run_command(study.entry, smoke=True), "runs a new smoke attempt where one is wanted")
+            return NextStep(run_command(study.entry, smoke=False), "runs the repetitions that are due")
+        return NextStep(run_command(study.entry, smoke=True), "runs a new smoke attempt where one is wanted")
     if unpublished and study.run_ids & unpublished.new_attempts:
-        return Step(f"bench submit {name}", "prepares the pull request")
+        return NextStep(f"bench submit {name}", "prepares the pull request")
     if not study.reviewed:
-        return Step(f"bench review --study {name}", "is the maintainer's review")
+        return NextStep(f"bench review --study {name}", "is the maintainer's review")
     if unpublished and any(path.split("/")[-2] in study.run_ids for path in unpublished.added if "/" in path):
-        return Step(f"bench submit {name}", "prepares the pull request for the reviews")
-    return Step("bench site build", "builds the site with this study")
+        return NextStep(f"bench submit {name}", "prepares the pull request for the reviews")
+    return NextStep("bench site build", "builds the site with this study")
 
 
-def overall_step(studies: list[StudyStatus], attempts: list[AttemptStatus]) -> Step:
+def overall_step(studies: list[StudyStatus], attempts: list[AttemptStatus]) -> NextStep:
     """For the newest study that has work left."""
     for study in reversed(studies):
         if study.next.command != "bench site build":
             return study.next
     if studies:
-        return Step("bench site build", "builds the site")
+        return NextStep("bench site build", "builds the site")
     if attempts:
-        return Step("bench plan NAME", "fixes a study; only a study is ranked")
-    return Step("bench plan trial --rehearse --agent script", "fixes a study that needs no account")
+        return NextStep("bench plan NAME", "fixes a study; only a study is ranked")
+    return NextStep("bench plan trial --rehearse --agent script", "fixes a study that needs no account")
 
 
-def _optional_replacements(study: StudyStanding) -> list[str]:
+def _optional_replacements(study: StudyState) -> list[str]:
     return [
         f"{slot.attempts[-1].run_id} was a harness error and not the agent's. "
         f"`{run_command(study.entry, smoke=False)}` runs a replacement, until a maintainer reviews."
@@ -134,7 +134,7 @@ def _optional_replacements(study: StudyStanding) -> list[str]:
     ]
 
 
-def _provider_status(study: StudyStanding, provider: str) -> ProviderStatus:
+def _provider_status(study: StudyState, provider: str) -> ProviderStatus:
     own = study.only(provider)
     smoke = "not needed"
     for slot in own.slots:

@@ -6,14 +6,14 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.archive.changes import Change, read_change, usual_base
+from bench.archive.files import write_whole
 from bench.archive.git import commit, commit_obstacle, git
-from bench.archive.repository import Repository, write_whole
-from bench.archive.studies import read_study
+from bench.archive.records import read_studies, read_study
+from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.model.text import counted, one_line
-from bench.study.change import Change, read_change, usual_base
-from bench.study.progress import StudyStanding, read_study_standing
-from bench.study.verify import Report
+from bench.study.state import StudyState, read_attempt_state, read_study_state
 
 _OUTCOMES = ("passed", "failed", "blocked", "harness-error", "purged")
 _DECLARATION = """\
@@ -45,7 +45,7 @@ def proposed_change(repository: Repository, base: str | None, study: str | None)
         )
     change = read_change(repository, base)
     if study is not None:
-        own = read_study_standing(repository, read_study(repository, study))
+        own = read_study_state(repository, read_study(repository, study))
         names = own.run_ids | {own.entry.path.name}
         others = {path for path in change.paths if _record(path) and path.split("/")[2] not in names}
         if tracked := others - change.untracked:
@@ -63,7 +63,8 @@ def proposed_change(repository: Repository, base: str | None, study: str | None)
     return change
 
 
-def prepare(repository: Repository, change: Change, report: Report, branch: str | None) -> PullRequest:
+def prepare(repository: Repository, change: Change, branch: str | None) -> PullRequest:
+    """Commits a verified change on a branch, and writes the text of its pull request."""
     if git(repository.root, "status", "--porcelain", "--", "protocols"):
         raise BenchError(
             "protocols/ has changes that are not committed, so the pull request would lack what it was "
@@ -72,7 +73,7 @@ def prepare(repository: Repository, change: Change, report: Report, branch: str 
     records = sorted(set(filter(None, map(_record, change.paths))))
     studies = [
         study
-        for study in report.studies
+        for study in (read_study_state(repository, entry) for entry in read_studies(repository).values())
         if study.run_ids & change.new_attempts or f"data/studies/{study.entry.path.name}" in records
     ]
     if studies:
@@ -86,7 +87,7 @@ def prepare(repository: Repository, change: Change, report: Report, branch: str 
     digest = hashlib.sha256("\n".join(sorted(change.paths)).encode()).hexdigest()[:8]
     branch = branch or (f"study/{studies[0].entry.spec.name}-{digest}" if studies else f"records/{digest}")
     body = repository.private("pull-requests") / f"{digest}.md"
-    write_whole(body, _text(change, report, studies).encode())
+    write_whole(body, _text(repository, change, studies).encode())
     if git(repository.root, "branch", "--show-current").strip() != branch:
         try:
             git(repository.root, "switch", f"--create={branch}")
@@ -123,7 +124,7 @@ def _purged(change: Change) -> list[str]:
     return sorted({path.split("/")[2] for path in change.removed if path.startswith("data/runs/")})
 
 
-def _text(change: Change, report: Report, studies: list[StudyStanding]) -> str:
+def _text(repository: Repository, change: Change, studies: list[StudyState]) -> str:
     parts = [f"This adds {_contents(change)}. `bench verify --base` found no faults.\n"]
     if purged := _purged(change):
         warning = "These attempts are purged: all but the manifest is deleted, and each counts as not passed."
@@ -132,12 +133,12 @@ def _text(change: Change, report: Report, studies: list[StudyStanding]) -> str:
     parts += map(_study_text, studies)
     loose = sorted(change.new_attempts.difference(*(study.run_ids for study in studies)))
     if loose:
-        lines = [f"- `{run_id}`: {report.standings[run_id].outcome}" for run_id in loose]
+        lines = [f"- `{run_id}`: {read_attempt_state(repository, run_id).outcome}" for run_id in loose]
         parts.append("\n".join(["## Attempts outside a study, which are not ranked", "", *lines, ""]))
     return "\n".join([*parts, _DECLARATION] if change.new_attempts else parts)
 
 
-def _study_text(study: StudyStanding) -> str:
+def _study_text(study: StudyState) -> str:
     spec = study.entry.spec
     lines = [
         f"## {study.entry.name}",

@@ -28,7 +28,7 @@ class HttpRequest:
 
 
 class UncertainError(Exception):
-    """A request cannot be read with certainty. The message completes "It cannot be read, because"."""
+    """A request cannot be parsed unambiguously, so it is not forwarded. The message gives the reason."""
 
     def __init__(self, reason: str, *, malformed: bool = True) -> None:
         super().__init__(reason)

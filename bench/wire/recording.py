@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field, JsonValue, field_validator, model_validat
 
 from bench.model.exchange import Reply
 from bench.model.provider import Provider
-from bench.wire.fields import storable
+from bench.wire.documents import storable
+from bench.wire.http import MAX_REQUEST_BYTES, HttpRequest
 from bench.wire.reply import read_reply
-from bench.wire.request import MAX_REQUEST_BYTES, HttpRequest, read_request
+from bench.wire.request import read_request
 
 MAX_RECORDING_BYTES = 2 * MAX_REQUEST_BYTES
 

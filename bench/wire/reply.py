@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from bench.model.exchange import Reply, ReplyReading
+from bench.model.parsing import parse_json
 from bench.model.provider import Provider
 from bench.model.provider_api import ReplyRule
-from bench.model.reading import parse_json
 from bench.model.text import one_line
-from bench.wire.fields import find_or_none, leaves
-from bench.wire.routes import routes_at
+from bench.wire.documents import find_or_none, leaves
+from bench.wire.request import routes_at
 
 MAX_WORDS_SEARCHED = 2000
 

@@ -3,9 +3,8 @@ import json
 import pytest
 
 from bench.agents import adapter
-from bench.agents.collector import MAX_TEXT
-from bench.agents.script import read_output
-from bench.model.reading import dump_record
+from bench.agents.collector import MAX_TEXT, read_output
+from bench.model.parsing import dump_record
 from bench.model.trace import TraceSummary
 
 

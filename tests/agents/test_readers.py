@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bench.agents import adapter, adapter_names
 from bench.agents.gemini import rejoin
-from bench.model.reading import dump_record
+from bench.model.parsing import dump_record
 from tests.support import FIXTURES, PROJECT
 
 AGENTS = ["claude-code", "codex", "gemini"]

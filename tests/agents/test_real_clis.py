@@ -7,12 +7,12 @@ import pytest
 
 from bench.agents import adapter
 from bench.archive.bundles import read_bundle
-from bench.attempt.hosts import docker_host
+from bench.archive.repository import new_run_id
 from bench.attempt.job import Job
-from bench.attempt.runner import run_jobs
-from bench.gateway.addresses import Upstreams
-from bench.gateway.serving import in_background
-from bench.model.attempt import new_run_id
+from bench.attempt.sandboxes import docker_factory
+from bench.batch.runner import run_jobs
+from bench.gateway.server import in_background
+from bench.gateway.upstream import Upstreams
 from bench.model.exchange import Reply
 from bench.rehearsal.models import claude_code
 from bench.rehearsal.stage import Rehearsal, serve
@@ -25,7 +25,7 @@ every_cli = pytest.mark.parametrize("name", ["claude-code", "codex", "gemini"])
 
 def rehearse(repo, name, **rehearsal):
     protocol, agent = repo.catalog.protocol("2.0.0"), adapter(name)
-    host = docker_host(repo, protocol.spec, agent, 1)
+    host = docker_factory(repo, protocol.spec, agent, 1)
     assert not isinstance(host, list), host
     run_id = new_run_id("resend", date(2026, 1, 1))
     job = Job(run_id, protocol, repo.catalog.provider("resend"), Rehearsal(**rehearsal), agent)

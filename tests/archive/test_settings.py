@@ -1,7 +1,7 @@
 import pytest
 
 from bench.archive.catalog import Catalog
-from bench.archive.settings import read_settings, read_variables
+from bench.archive.repository import read_settings, read_variables
 from bench.model.errors import BenchError
 
 SAVED_AS = {

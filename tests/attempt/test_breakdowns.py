@@ -11,12 +11,13 @@ from types import SimpleNamespace
 import pytest
 
 from bench.archive import bundles
-from bench.attempt import attempt, preflight
-from bench.attempt.capture import Capture
-from bench.attempt.journal import Journal
-from bench.attempt.runner import Budget
+from bench.attempt import job
+from bench.attempt import run as attempt
+from bench.batch import preflight
+from bench.batch.runner import Budget
+from bench.evidence.journal import Capture, Journal
 from bench.sandbox.engine import connect
-from tests.attempt.test_interruptions import containers, printed, wait_until
+from tests.batch.test_interruptions import containers, printed, wait_until
 from tests.rehearsing import around_send, delivered, invoke, invoke_json, rehearse, script_options
 
 
@@ -58,11 +59,11 @@ def test_a_bundle_that_cannot_be_written_waits_in_the_journal(repo, tmp_path, mo
 
 
 def test_an_unreachable_provider_leaves_delivery_unknown(repo, monkeypatch):
-    original = attempt.upstreams
+    original = job.upstreams
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setattr(
-            attempt, "upstreams", lambda real: original(replace(real, port=closed.getsockname()[1]))
+            job, "upstreams", lambda real: original(replace(real, port=closed.getsockname()[1]))
         )
         assert blame(rehearse(repo)) == ("harness-error", "no-reply", "provider", False)
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from bench.cli import main
-from site_gen.exports import Export
+from bench.results.exports import Export
 from tests.site_gen.showcase import withdraw
 from tests.synthetic import add_attempt, add_study
 

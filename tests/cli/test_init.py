@@ -3,7 +3,7 @@ import tomllib
 
 from click.testing import CliRunner
 
-from bench.archive import scaffold
+from bench.archive import init as starting
 from bench.archive.git import git
 from bench.archive.shipped import PATTERNS, SHIPPED, shipped_files
 from bench.cli import main
@@ -53,7 +53,7 @@ def test_a_file_in_the_way_stops_it_before_anything_is_written(tmp_path):
 
 def test_our_sites_address_does_not_come_along(tmp_path, monkeypatch):
     (tmp_path / "bench.toml").write_text('[site]\nname = "A"\nurl = "https://ours.example"\n')
-    monkeypatch.setattr(scaffold, "SHIPPED", tmp_path)
-    monkeypatch.setattr(scaffold, "shipped_files", lambda: shipped_files(tmp_path))
-    scaffold.lay_down(tmp_path / "new")
+    monkeypatch.setattr(starting, "SHIPPED", tmp_path)
+    monkeypatch.setattr(starting, "shipped_files", lambda: shipped_files(tmp_path))
+    starting.init_repository(tmp_path / "new")
     assert tomllib.loads((tmp_path / "new" / "bench.toml").read_text()) == {"site": {"name": "A"}}

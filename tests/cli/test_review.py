@@ -6,12 +6,12 @@ import pytest
 
 from bench.archive.bundles import write_bundle
 from bench.archive.catalog import Catalog
-from bench.archive.notes import read_notes
+from bench.archive.records import read_notes
 from bench.model.trace import Event, Trace
-from bench.study.standing import read_standing
+from bench.study.state import read_attempt_state
 from tests import synthetic
-from tests.archive.test_key_shapes import drawn
-from tests.study.helpers import cli, commit_all, faults, forge, says, standing
+from tests.sanitizer.test_key_shapes import drawn
+from tests.study.helpers import cli, commit_all, faults, forge, says, state
 
 
 def files(folder):
@@ -47,17 +47,17 @@ def test_a_sitting_can_be_left_and_taken_up_again(repo):
     _, first, second, third = synthetic.add_study(repo, "winter", {"resend": ["passed"] * 3}, reviewer=None)
     commit_all(repo)
     cli(repo, "review", "--study", "winter", input="s\na\nSound.\nq\n")
-    assert [a.run_id for a in standing(repo, "winter").unreviewed] == [first.run_id, third.run_id]
+    assert [a.run_id for a in state(repo, "winter").unreviewed] == [first.run_id, third.run_id]
     done = cli(repo, "review", "--study", "winter", input="a\nSound.\n", status=1)
     assert second.run_id not in done.stdout and "--accept or --reject" in done.stderr
-    assert [a.run_id for a in standing(repo, "winter").unreviewed] == [third.run_id]
+    assert [a.run_id for a in state(repo, "winter").unreviewed] == [third.run_id]
 
 
 def test_a_new_decision_stands_even_if_an_earlier_clock_ran_ahead(repo):
     bundle = synthetic.add_attempt(repo)
     synthetic.add_review(repo, bundle, minutes=60 * 24 * 365 * 100)
     cli(repo, "review", bundle.run_id, "--reject", "--reason", "On a second look.")
-    assert not read_standing(repo, bundle.run_id).passed
+    assert not read_attempt_state(repo, bundle.run_id).passed
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_regrade_corrects_a_misread_verdict_and_keeps_both(repo):
     assert "was failed, is blocked" in cli(repo, "regrade", "--reason", "A wording was missed.").stdout
     assert "0 verdicts changed" in cli(repo, "regrade", "--reason", "Once more.").stdout
     assert files(misread.path) == before and read_notes(repo, sound.run_id) == ()
-    assert read_standing(repo, misread.run_id).outcome == "blocked"
+    assert read_attempt_state(repo, misread.run_id).outcome == "blocked"
     cli(repo, "verify")
 
     [path] = (repo.reviews / misread.run_id).iterdir()
@@ -136,4 +136,4 @@ def test_a_rejected_pass_never_counts_as_passed_again(repo):
     cli(repo, "review", bundle.run_id, "--reject", "--reason", "The trace and the diff disagree.")
     assert "final" in cli(repo, "review", bundle.run_id, "--accept", "--reason", "Fine.", status=1).stderr
     synthetic.add_review(repo, bundle, minutes=60 * 24 * 365 * 100)
-    assert not read_standing(repo, bundle.run_id).passed
+    assert not read_attempt_state(repo, bundle.run_id).passed

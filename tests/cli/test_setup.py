@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from bench.archive.records import read_facts, read_reports
 from bench.archive.repository import Repository
-from bench.archive.setups import read_facts, read_reports
 from tests.study.helpers import cli
 from tests.support import PROJECT, PROVIDERS
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from bench.agents import adapter
-from bench.archive.studies import read_studies
+from bench.archive.records import read_studies
 from tests import synthetic
 from tests.study.helpers import cli, cli_json, commit_all, faults, run_due
 from tests.support import PROVIDERS, new_repository

@@ -1,8 +1,8 @@
 import pytest
 
-from bench.demo import controls as running
+from bench import demo
+from bench.archive.files import read_record
 from bench.model.controls import ControlTable
-from bench.model.reading import read_record
 from bench.rehearsal import controls as shipped
 from bench.rehearsal.controls import control, controls
 from tests.rehearsing import delivered, host_for, invoke
@@ -14,7 +14,7 @@ SLOW = ("vitest", "typescript")
 
 
 def assert_as_published(repo, name, sandbox="local", **options):
-    table = running.run_controls(repo, host_for(repo, sandbox), [control(name)], lambda _: None, **options)
+    table = demo.run_controls(repo, host_for(repo, sandbox), [control(name)], lambda _: None, **options)
     assert [result.actual for result in table.results] == [result.expected for result in table.results]
     assert list(table.results) == [result for result in PUBLISHED if result.name == name]
     assert len(delivered(repo)) == len(set(delivered(repo)))

@@ -1,13 +1,13 @@
 from functools import partial
 
+from bench import demo
 from bench.archive.git import git
-from bench.demo import tour
 from tests.rehearsing import invoke, invoke_json
 
 
 def test_the_demo_shows_each_outcome_with_its_page_and_leaves_the_tree_clean(repo, tmp_path, monkeypatch):
     # Each SDK has its own test, and these two meet every kind of staged mishap.
-    monkeypatch.setattr(tour, "plan_study", partial(tour.plan_study, providers=["mailgun", "sendgrid"]))
+    monkeypatch.setattr(demo, "plan_study", partial(demo.plan_study, providers=["mailgun", "sendgrid"]))
     attempts = invoke_json(repo, "demo", env={"DOCKER_HOST": f"unix://{tmp_path}/none"})["attempts"]
     assert {attempt["outcome"] for attempt in attempts} == {"passed", "failed", "blocked", "harness-error"}
     for attempt in attempts:

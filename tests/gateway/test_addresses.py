@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bench.gateway.addresses import Refused, Upstreams, is_public
+from bench.gateway.upstream import Refused, Upstreams, is_public
 
 PRIVATE = """127.0.0.1 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 0.0.0.0 224.0.0.1 198.18.0.1
     :: ::1 fe80::1 fc00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::10.0.0.1"""

@@ -10,22 +10,21 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from bench.agents import adapter
 from bench.gateway import log as gateway_log
-from bench.gateway.addresses import Upstreams
-from bench.gateway.keys import KeySwap, header_value
-from bench.gateway.log import Log
-from bench.gateway.model_route import ModelRoute, ModelService
+from bench.gateway.keys import KeySwap, header_value, make_up
+from bench.gateway.log import Recorder
+from bench.gateway.model import ModelRoute, ModelService
 from bench.gateway.policy import Policy
-from bench.gateway.provider_route import ProviderRoute
-from bench.gateway.server import Gateway
-from bench.gateway.serving import in_background
-from bench.model.account import made_up_account, make_up
+from bench.gateway.provider import ProviderRoute
+from bench.gateway.server import Gateway, in_background
+from bench.gateway.upstream import Upstreams
 from bench.model.exchange import Reply
-from bench.rehearsal.providers import simulate
+from bench.rehearsal.simulator import made_up_account, simulate
 from bench.rehearsal.stage import serve
 
 CLAUDE = adapter("claude-code")
@@ -37,7 +36,7 @@ class Rig:
     ):
         self.provider = provider = repo.catalog.provider(name).spec
         self.account = account = made_up_account(provider)
-        self.simulator, self.log, self.model_requests = simulate(provider, account, None), Log(), []
+        self.simulator, self.log, self.model_requests = simulate(provider, account, None), Recorder(), []
         self.swap = KeySwap(provider.credential, account.key, make_up(provider.credential.shape))
         self.model_swap = KeySwap(CLAUDE.credentials[0], "real-model-key", "stand-in-model-key")
         services = dict.fromkeys(provider.hosts, answer or self.simulator.answer) | {
@@ -45,7 +44,8 @@ class Rig:
         }
         upstreams = Upstreams(registry, stack.enter_context(in_background(serve(services))))
         policy = Policy(repo.catalog.protocol(protocol).spec.rules, account.recipient)
-        route = ProviderRoute(provider, self.swap, policy, witness or (lambda e: e), "simulator", self.log)
+        witness = SimpleNamespace(on_arrival=witness or (lambda e: e), on_answer=lambda e: e)
+        route = ProviderRoute(provider, self.swap, policy, witness, "simulator", self.log)
         model = ModelRoute(
             ModelService(CLAUDE.hosts, CLAUDE.routes, CLAUDE.model_route, self.model_swap), self.log
         )

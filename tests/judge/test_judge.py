@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bench.attempt.faults import INTERRUPTED
+from bench.evidence.journal import INTERRUPTED
 from bench.judge import judge
 from bench.model.attempt import Ending, Finding
 from bench.model.exchange import GatewayLog, ModelCall, Reply, RequestReading, Unreadable

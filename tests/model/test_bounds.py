@@ -2,7 +2,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from bench.model.base import Moment
-from site_gen.exports import SCHEMAS
+from bench.results.exports import SCHEMAS
 
 
 def numbers(schema):

@@ -1,8 +1,8 @@
 import pytest
 
 from bench.model.errors import BenchError
+from bench.model.parsing import to_record
 from bench.model.provider import Provider
-from bench.model.reading import to_record
 from tests.support import PROJECT, PROVIDERS
 from tests.wire.requests import spec
 

@@ -7,15 +7,14 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from bench.attempt.hosts import recipe_for
-from bench.attempt.runner import run_jobs
+from bench.attempt.sandboxes import recipe_for
+from bench.batch.runner import run_jobs
 from bench.model.errors import BenchError
 from bench.rehearsal.controls import control
 from bench.rehearsal.stage import Rehearsal
-from bench.sandbox.archives import pack
 from bench.sandbox.engine import connect
 from bench.sandbox.image import ensure_image
-from bench.sandbox.interface import HOME, WORKSPACE
+from bench.sandbox.interface import HOME, WORKSPACE, pack
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
 from tests.rehearsing import host_for, job_for, rehearse
 from tests.support import new_repository

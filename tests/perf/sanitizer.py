@@ -7,8 +7,10 @@ import time
 
 from bench.agents import adapter
 from bench.archive.repository import Repository
-from bench.model.account import made_up_account, make_up
-from bench.sanitizer.private import account_values, key
+from bench.gateway.keys import make_up
+from bench.rehearsal.simulator import made_up_account
+from bench.sanitizer.account import account_values
+from bench.sanitizer.private import key
 from bench.sanitizer.replace import Sanitizer
 from tests.support import FIXTURES, PROJECT
 

@@ -10,10 +10,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from site_gen.folder import PAGES_LIMIT
+from bench.results.collection import read_results
 from site_gen.pages import write_pages
-from site_gen.results import read_results
-from site_gen.writer import Writer
+from site_gen.writer import PAGES_LIMIT, Writer
 from tests.support import command, new_repository
 from tests.synthetic import populate
 

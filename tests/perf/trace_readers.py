@@ -7,8 +7,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 from bench.agents import adapter
-from bench.agents.script import read_output
-from bench.model.reading import dump_record
+from bench.agents.collector import read_output
+from bench.model.parsing import dump_record
 
 TOTAL_BYTES = 200_000_000
 TARGET_SECONDS, TARGET_MEMORY_MB, TARGET_TRACE_MB = 20, 200, 1.2

@@ -4,7 +4,8 @@ import gzip
 import sys
 import time
 
-from bench.wire.request import MAX_REQUEST_BYTES, read_request
+from bench.wire.http import MAX_REQUEST_BYTES
+from bench.wire.request import read_request
 from tests.wire.requests import FORM, MULTIPART, READER, multipart, request, send, spec
 
 TARGET_SECONDS = 5

@@ -2,10 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bench.model.account import made_up_account
 from bench.model.errors import BenchError
-from bench.rehearsal.providers import account_states, simulate
-from bench.rehearsal.providers.simulator import FAULTS
+from bench.rehearsal.simulator import FAULTS, account_states, made_up_account, simulate
 from bench.wire.reply import read_reply
 from tests.support import PROVIDERS
 from tests.wire.requests import key_header, request, send, spec

@@ -2,7 +2,7 @@ import json
 
 from bench.model.account import Account
 from bench.model.exchange import Exchange, Message, Reply, RequestReading
-from bench.sanitizer.private import account_values
+from bench.sanitizer.account import account_values
 from bench.sanitizer.replace import Sanitizer
 
 

@@ -7,11 +7,10 @@ from datetime import timedelta
 from pydantic import BaseModel, ValidationError
 
 from bench.archive.bundles import MANIFEST, write_bundle
-from bench.archive.notes import add_note
-from bench.archive.setups import add_report
+from bench.archive.records import add_note, add_report
 from bench.model.attempt import Fault, Finding, Intervention, Omission
 from bench.model.controls import ControlResult, ControlTable, ControlVerdict
-from bench.model.reading import dump_record
+from bench.model.parsing import dump_record
 from bench.model.review import Regrade, Withdrawal
 from bench.model.setup import DocumentationReview, SetupReport, SetupStep
 from tests.support import PROJECT, new_repository

@@ -11,10 +11,10 @@ import urllib.request
 import pytest
 
 from bench.archive.bundles import read_manifest
+from bench.cli.manual import commands_page
 from bench.model.errors import BenchError
-from site_gen import folder
+from site_gen import writer
 from site_gen.build import build_site
-from site_gen.commands import commands_page
 from tests.site_gen.reading import Page, broken_links, fingerprint
 from tests.site_gen.showcase import HOSTILE_AS_SHOWN, HOSTILE_ID, MARK, PURGED_ID
 from tests.support import PROJECT, bench, command
@@ -133,7 +133,7 @@ def test_only_an_earlier_site_is_replaced(small, tmp_path):
 
 def test_the_build_warns_near_the_limit_of_pages(small, monkeypatch):
     assert build_site(small, small.root / "site") == []
-    monkeypatch.setattr(folder, "WARN_FROM", 1000)
+    monkeypatch.setattr(writer, "WARN_FROM", 1000)
     (warning,) = build_site(small, small.root / "site")
     assert "GitHub Pages allows" in warning
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from site_gen.caveats import successors
-from site_gen.results import read_results
+from bench.results.caveats import successors
+from bench.results.collection import read_results
 from tests.site_gen.reading import data_pages
 from tests.site_gen.showcase import withdraw
 from tests.study.helpers import run_due

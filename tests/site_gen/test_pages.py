@@ -10,9 +10,9 @@ from bench.model.attempt import Intervention
 from bench.model.errors import BenchError
 from bench.model.exchange import Visit
 from bench.model.trace import Event, TraceSummary
+from bench.results.stumbles import find_stumbles
 from site_gen import pages
-from site_gen.highlight import highlight_diff
-from site_gen.stumbles import find_stumbles
+from site_gen.formats import highlight_diff
 from tests.site_gen.reading import data_pages
 from tests.site_gen.showcase import SETTINGS, changed
 from tests.synthetic import START, add_attempt, add_study, make_contents

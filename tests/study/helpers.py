@@ -8,10 +8,10 @@ from datetime import timedelta
 from click.testing import CliRunner
 
 from bench.archive.git import git
-from bench.archive.studies import read_study
+from bench.archive.records import read_study
 from bench.cli import main
-from bench.study.progress import read_study_standing
 from bench.study.schedule import due
+from bench.study.state import read_study_state
 from tests import synthetic
 
 
@@ -40,8 +40,8 @@ def says(messages, *parts):
     return any(all(part in message for part in parts) for message in messages)
 
 
-def standing(repo, name):
-    return read_study_standing(repo, read_study(repo, name))
+def state(repo, name):
+    return read_study_state(repo, read_study(repo, name))
 
 
 def run_due(repo, name, stories=(), *, smoke=False, shard=None):
@@ -50,10 +50,10 @@ def run_due(repo, name, stories=(), *, smoke=False, shard=None):
     return [
         synthetic.add_attempt(
             repo,
-            attempt.provider,
+            attempt.provider.name,
             next(stories, "passed"),
             run_id=attempt.run_id,
-            link=attempt.link,
+            link=attempt.study,
             at=entry.spec.planned_at + timedelta(microseconds=int(attempt.run_id[-8:], 16)),
             protocol=entry.spec.protocol.version,
         )

@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from bench.archive.git import git
+from bench.archive.init import init_repository
 from bench.archive.repository import Repository
-from bench.archive.scaffold import lay_down
-from tests.study.helpers import cli, cli_json, commit_all, copy_bundle, faults, forge, says, standing
+from tests.study.helpers import cli, cli_json, commit_all, copy_bundle, faults, forge, says, state
 from tests.support import bench_json
 
 BASE = ("--base", "origin/main")
@@ -27,7 +27,7 @@ def clone(tmp_path_factory):
         return Repository(top / name)
 
     founder = make("founder")
-    lay_down(founder.root)
+    init_repository(founder.root)
     git(founder.root, "switch", "--force-create", "main")
     commit_all(founder, "Start")
     git(founder.root, "push", "origin", "main")
@@ -80,14 +80,14 @@ def test_two_submissions_are_verified_merged_reviewed_and_built(clone, submissio
         git(maintainer.root, "switch", "main")
         git(maintainer.root, "merge", "--no-ff", "--no-edit", branch)
     git(maintainer.root, "push", "origin", "main")
-    assert not standing(maintainer, "winter").reviewed
+    assert not state(maintainer, "winter").reviewed
 
     cli(maintainer, "review", "--study", "winter", input="a\nSound.\na\nSound.\nr\nIn doubt.\n")
     reviews = submit(maintainer)
     cli(maintainer, "verify", *BASE)
     git(maintainer.root, "switch", "main")
     git(maintainer.root, "merge", reviews)
-    study = standing(maintainer, "winter")
+    study = state(maintainer, "winter")
     assert study.complete and study.reviewed and not study.self_reviewed
     assert [attempt.passed for attempt in study.attempts] == [True, False, False]
 

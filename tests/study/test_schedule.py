@@ -2,11 +2,11 @@ import itertools
 
 import pytest
 
-from bench.archive.studies import read_study
+from bench.archive.records import read_study
 from bench.study.plan import plan_study
 from bench.study.schedule import due, spent
 from tests import synthetic
-from tests.study.helpers import cli, run_due, standing
+from tests.study.helpers import cli, run_due, state
 from tests.support import PROVIDERS
 
 
@@ -25,7 +25,9 @@ def test_repetitions_wait_for_their_own_providers_sign_off(repo):
     assert due_ids(repo) == due_ids(repo, smoke=True) == []
     decide(repo, resend, "accept")
     schedule = due(repo, entry, smoke=False, shard=None)
-    assert [(a.provider, a.link.repetition) for a in schedule.attempts] == [("resend", n) for n in (1, 2, 3)]
+    assert [(a.provider.name, a.study.repetition) for a in schedule.attempts] == [
+        ("resend", n) for n in (1, 2, 3)
+    ]
     [sentence] = schedule.waiting
     assert f"bench review {loops.run_id}" in sentence
 
@@ -54,7 +56,7 @@ def test_only_a_harness_error_that_does_not_count_is_replaced(repo):
     [third] = run_due(repo, "winter")
     assert [b.attempt.study.replaces for b in (second, third)] == [broken.run_id, second.run_id]
     assert due_ids(repo) == []
-    study = standing(repo, "winter")
+    study = state(repo, "winter")
     assert (study.planned, study.published, study.replaced, study.complete) == (6, 6, 2, True)
     cli(repo, "verify")
 

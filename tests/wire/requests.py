@@ -5,7 +5,8 @@ import json
 from urllib.parse import quote, urlencode
 
 from bench.archive.catalog import Catalog
-from bench.wire.request import HttpRequest, read_request
+from bench.wire.http import HttpRequest
+from bench.wire.request import read_request
 from tests.support import PROJECT
 
 CATALOG = Catalog(PROJECT / "protocols" / "email")

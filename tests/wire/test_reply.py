@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bench.model.exchange import Reply
-from bench.rehearsal.providers.examples import as_reply
+from bench.rehearsal.simulator import as_reply
 from bench.wire.reply import disclosed_values, read_lookup, read_reply
 from tests.support import PROVIDERS
 from tests.wire.requests import spec

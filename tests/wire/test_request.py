@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from bench.wire.request import MAX_REQUEST_BYTES, read_request, request_text
+from bench.wire.http import MAX_REQUEST_BYTES
+from bench.wire.request import read_request, request_text
 from tests.support import PROVIDERS
 from tests.wire.requests import FORM, MULTIPART, READER, SENDER, STRANGER, multipart, read, send, spec
 

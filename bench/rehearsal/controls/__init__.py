@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench.model.controls import ControlVerdict
-from bench.rehearsal.stage import Script
+from bench.rehearsal.steps import Script
 
 PROVIDER = "resend"
 

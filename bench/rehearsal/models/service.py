@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from bench.agents.fields import Fields, parse_line
 from bench.model.exchange import Reply
 from bench.rehearsal.steps import Run, Say, Step, Write
-from bench.wire.request import HttpRequest
+from bench.wire.http import HttpRequest
 
 MODEL_STATES = ("bad-key", "no-credit", "rate-limited", "down")
 SIDE_ANSWER = "This is a rehearsal, and the scripted model has nothing to add."

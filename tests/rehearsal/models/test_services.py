@@ -8,7 +8,7 @@ from bench.model.errors import BenchError
 from bench.rehearsal.models import MODEL_STATES, scripted_model
 from bench.rehearsal.models.service import as_turns
 from bench.rehearsal.steps import Run, Say, Write
-from bench.wire.request import HttpRequest
+from bench.wire.http import HttpRequest
 
 PATHS = {
     "claude-code": "/v1/messages",

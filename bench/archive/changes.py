@@ -1,0 +1,106 @@
+"""How the work tree differs from the branch that it is to be merged into."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bench.archive.git import git
+from bench.archive.repository import Repository
+from bench.model.errors import BenchError
+from bench.model.parsing import Model, parse_document, to_record
+
+# A fork's own main branch may be ahead of or behind what is published, so `upstream` comes first.
+_USUAL_BASES = [
+    *(f"{remote}/{name}" for remote in ("upstream", "origin") for name in ("HEAD", "main", "master")),
+    "main",
+    "master",
+]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Paths are relative to the repository. Committed or not makes no difference."""
+
+    base: str
+    added: frozenset[str]
+    edited: frozenset[str]
+    removed: frozenset[str]
+    untracked: frozenset[str]
+    """Those of `added` that git has not been given yet."""
+    gained: frozenset[str]
+    """What the base has added under `data/` since the two parted, which the work tree may lack."""
+
+    def adds(self, repository: Repository, path: Path) -> bool:
+        return path.relative_to(repository.root).as_posix() in self.added
+
+    @property
+    def paths(self) -> frozenset[str]:
+        return self.added | self.edited | self.removed
+
+    @cached_property
+    def new_attempts(self) -> frozenset[str]:
+        manifests = [path.split("/") for path in self.added if path.endswith("/manifest.json")]
+        return frozenset(parts[2] for parts in manifests if parts[:2] == ["data", "runs"] and len(parts) == 4)
+
+
+def read_change(repository: Repository, base: str) -> Change:
+    """Since the two parted, so that what the base has gained meanwhile does not look removed."""
+    root = repository.root
+    try:
+        commit = git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").strip()
+        parted = git(root, "merge-base", commit, "HEAD").strip()
+    except BenchError as error:
+        raise BenchError(
+            f"Cannot compare with {base!r}: git does not know it here, or it shares no history with HEAD. "
+            f"Fetch it in full, or give another --base, such as origin/main. {error}"
+        ) from error
+    fields = git(root, "diff", "--name-status", "--no-renames", "--relative", "-z", parted, "--").split("\0")
+    listed = dict(zip(fields[1::2], fields[::2], strict=False))
+    # Elsewhere, a file that git does not track is somebody's scratch and no part of the change.
+    untracked = git(root, "ls-files", "--others", "-z", "--", "data").split("\0")
+    untracked += git(
+        root, "ls-files", "--others", "--exclude-standard", "-z", "--", "protocols", ".github"
+    ).split("\0")
+    listed = dict.fromkeys(filter(None, untracked), "A") | listed
+    only_new = "--name-only", "--no-renames", "--diff-filter=A", "--relative", "-z"
+    gained = git(root, "diff", *only_new, parted, commit, "--", "data").split("\0")
+    return Change(
+        base=base,
+        added=frozenset(path for path, status in listed.items() if status == "A"),
+        edited=frozenset(path for path, status in listed.items() if status not in ("A", "D")),
+        removed=frozenset(path for path, status in listed.items() if status == "D"),
+        untracked=frozenset(filter(None, untracked)),
+        gained=frozenset(filter(None, gained)),
+    )
+
+
+def read_gained(
+    repository: Repository, change: Change, model: type[Model], folder: Path
+) -> dict[Path, Model]:
+    """The records that the base has gained in this folder."""
+    records = {}
+    for name in change.gained:
+        if (path := repository.root / name).parent == folder and path.suffix == ".json":
+            source = f"{change.base}:./{name}"
+            text = git(repository.root, "cat-file", "blob", source).removeprefix("\ufeff")
+            records[path] = to_record(model, parse_document(text, source), source)
+    return records
+
+
+def usual_base(repository: Repository) -> str | None:
+    """The branch that results are published on, as far as git knows."""
+    for name in _USUAL_BASES:
+        try:
+            return git(repository.root, "rev-parse", "--verify", "--quiet", "--abbrev-ref", name).strip()
+        except BenchError:
+            continue
+    return None
+
+
+def unpublished(repository: Repository) -> Change | None:
+    """For advice only: None where there is nothing to compare with."""
+    try:
+        base = usual_base(repository)
+        return read_change(repository, base) if base else None
+    except BenchError:
+        return None

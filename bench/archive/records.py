@@ -1,0 +1,133 @@
+"""The files under `data/` beside the bundles: study plans, notes on attempts, and reports on providers.
+
+Each is named by a hash of its content, so that two people's records never collide.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC
+from pathlib import Path
+
+from bench.archive.catalog import unknown
+from bench.archive.files import read_bytes, read_record, write_whole
+from bench.archive.repository import Repository
+from bench.model.errors import BenchError
+from bench.model.parsing import dump_record
+from bench.model.review import Note, NoteFile
+from bench.model.setup import Fact, ProductFacts, ProviderReport, ReportFile
+from bench.model.study import Study
+
+FACTS = "facts.json"
+
+
+@dataclass(frozen=True)
+class StudyEntry:
+    name: str
+    """Unique in the repository: the study's own name, or its file's if an earlier plan has that name."""
+    spec: Study
+    sha256: str
+    path: Path
+
+
+def read_studies(repository: Repository) -> dict[str, StudyEntry]:
+    """By name, oldest first."""
+    return by_name(map(read_study_file, sorted(repository.studies.glob("*.json"))))
+
+
+def read_study(repository: Repository, name: str) -> StudyEntry:
+    return find_study(read_studies(repository), name)
+
+
+def read_study_file(path: Path) -> StudyEntry:
+    spec = read_record(Study, path)
+    return StudyEntry(spec.name, spec, hashlib.sha256(read_bytes(path)).hexdigest(), path)
+
+
+def by_name(entries: Iterable[StudyEntry]) -> dict[str, StudyEntry]:
+    """The earliest plan keeps its name, which is its address on the site. A file's name is always free."""
+    ordered = sorted(entries, key=lambda entry: (entry.spec.planned_at, entry.path.name))
+    reserved = {entry.path.stem for entry in ordered}
+    named: dict[str, StudyEntry] = {}
+    for entry in ordered:
+        name = entry.path.stem if entry.spec.name in named or entry.spec.name in reserved else entry.spec.name
+        named[name] = replace(entry, name=name)
+    return named
+
+
+def find_study(studies: Mapping[str, StudyEntry], typed: str) -> StudyEntry:
+    """The study that a person means by its name or its file, in any letter case."""
+    name = typed.strip().lower()
+    for entry in studies.values():
+        if name in (entry.name, entry.path.stem) or Path(name).name == entry.path.name:
+            return entry
+    raise BenchError(f"{unknown('study', name, list(studies))} `bench plan NAME` fixes a new one.")
+
+
+def study_file_name(name: str, sha256: str) -> str:
+    return f"{name}-{sha256[:8]}.json"
+
+
+def add_study(repository: Repository, study: Study) -> StudyEntry:
+    content = dump_record(study)
+    sha256 = hashlib.sha256(content).hexdigest()
+    path = repository.studies / study_file_name(study.name, sha256)
+    write_whole(path, content)
+    return StudyEntry(study.name, study, sha256, path)
+
+
+def read_notes(repository: Repository, run_id: str) -> tuple[Note, ...]:
+    """Oldest first."""
+    notes = map(read_note, sorted((repository.reviews / run_id).glob("*.json")))
+    return tuple(sorted(notes, key=lambda note: note.at))
+
+
+def read_note(path: Path) -> Note:
+    note = read_record(NoteFile, path).root
+    if note.run_id != path.parent.name:
+        raise BenchError(f"{path} is about {note.run_id}. A record cannot be moved to another attempt.")
+    return note
+
+
+def add_note(repository: Repository, note: Note) -> Path:
+    content = dump_record(note)
+    name = f"{note.at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{note.kind}-{hashlib.sha256(content).hexdigest()[:8]}"
+    path = repository.reviews / note.run_id / f"{name}.json"
+    write_whole(path, content)
+    return path
+
+
+def read_facts(repository: Repository, provider: str) -> tuple[Fact, ...]:
+    path = repository.providers / provider / FACTS
+    if not path.exists():
+        return ()
+    record = read_record(ProductFacts, path)
+    _check_folder(path, record.provider)
+    return record.facts
+
+
+def read_reports(repository: Repository, provider: str) -> tuple[ProviderReport, ...]:
+    """Oldest first."""
+    paths = sorted((repository.providers / provider).glob("*.json"))
+    reports = [read_report(path) for path in paths if path.name != FACTS]
+    return tuple(sorted(reports, key=lambda report: report.date))
+
+
+def read_report(path: Path) -> ProviderReport:
+    report = read_record(ReportFile, path).root
+    _check_folder(path, report.provider)
+    return report
+
+
+def add_report(repository: Repository, report: ProviderReport) -> Path:
+    """The file is named by its content, so recording a report twice leaves one."""
+    content = dump_record(report)
+    name = f"{report.kind}-{report.date}-{hashlib.sha256(content).hexdigest()[:8]}.json"
+    path = repository.providers / report.provider / name
+    write_whole(path, content)
+    return path
+
+
+def _check_folder(path: Path, provider: str) -> None:
+    if path.parent.name != provider:
+        raise BenchError(f"{path} is about {provider}. Move it to that provider's folder.")

@@ -1,0 +1,167 @@
+"""One attempt, from its journal's first entry to its bundle."""
+
+import shutil
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bench.archive import git
+from bench.archive.bundles import write_bundle
+from bench.archive.repository import Repository
+from bench.attempt.agent import AgentRun
+from bench.attempt.job import Connections, Job, connect
+from bench.attempt.tests import run_tests
+from bench.evidence.export import export
+from bench.evidence.journal import (
+    DISK_FULL,
+    HOST_SLEPT,
+    INTERRUPTED,
+    WORKSPACE_TOO_LARGE,
+    Journal,
+    JournalState,
+    breakdown,
+    try_lock,
+)
+from bench.evidence.tar import TooManyFiles
+from bench.model.account import address_hash, configured_host
+from bench.model.attempt import SCRIPT, AgentInfo, Attempt, Task
+from bench.model.bundle import Bundle
+from bench.model.errors import BenchError
+from bench.sandbox.interface import HOME, SandboxFactory
+from bench.sandbox.packages import registry
+from bench.sanitizer.private import Private, host_details
+
+_CLOCK_DRIFT_SECONDS = 30
+_FULL_DISK_BYTES = 1024 * 1024
+
+
+def make_attempt(
+    repository: Repository,
+    sandboxes: SandboxFactory,
+    job: Job,
+    stop: threading.Event,
+    *,
+    commit: bool = False,
+) -> Bundle | None:
+    """Runs the job and writes its bundle. Returns None if the run ID is spent, or another runner has it."""
+    journal = Journal(repository, job.run_id)
+    with try_lock(repository, job.run_id) as is_ours:
+        if not is_ours or journal.load() or (repository.runs / job.run_id).exists():
+            return None
+        with connect(repository, job) as connections:
+            hidden = (*connections.private_keys(real=False), *_host_details(repository, sandboxes, job))
+            state = JournalState(
+                attempt=_first_record(sandboxes, job, connections), commit=commit, hidden=hidden
+            )
+            journal.save(state)
+            state = _observe(sandboxes, job, AgentRun(job, connections, journal, stop), journal, state, stop)
+        return publish_bundle(repository, journal, state, connections.private_keys(real=True))
+
+
+def publish_bundle(
+    repository: Repository, journal: Journal, state: JournalState, real_keys: Sequence[Private] = ()
+) -> Bundle:
+    """Writes the bundle and commits it. The journal stays until both are done."""
+    contents = export(repository, journal, state, real_keys)
+    try:
+        try:
+            bundle = write_bundle(repository, contents)
+        except OSError:
+            journal.drop_bulk()
+            bundle = write_bundle(repository, contents)
+    except OSError as error:
+        raise BenchError(
+            f"The bundle of {state.attempt.run_id} could not be written: {error.strerror}. "
+            "Make room, then run `bench run --resume`; the journal keeps the attempt until then."
+        ) from error
+    close_journal(repository, journal, state, bundle)
+    return bundle
+
+
+def close_journal(repository: Repository, journal: Journal, state: JournalState, bundle: Bundle) -> None:
+    """Commits the bundle if that was asked for, and deletes the journal."""
+    if state.commit:
+        kind = "rehearsal" if bundle.attempt.rehearsal else "attempt"
+        try:
+            git.commit(
+                repository, [bundle.path], f"Add {kind} {bundle.run_id}: {bundle.contents.verdict.outcome}"
+            )
+        except BenchError as error:
+            raise BenchError(
+                f"{error}\n{bundle.path} is safe. Mend that, and `bench run --resume` commits it."
+            ) from error
+    journal.discard()
+
+
+def _observe(
+    sandboxes: SandboxFactory,
+    job: Job,
+    agent: AgentRun,
+    journal: Journal,
+    state: JournalState,
+    stop: threading.Event,
+) -> JournalState:
+    # The monotonic clock stands still while a machine sleeps, and the wall clock does not.
+    offset = time.time() - time.monotonic()
+    try:
+        state = agent.run(sandboxes, state)
+        with suppress(OSError):
+            journal.save(state)
+        if journal.workspace.exists() and not stop.is_set():
+            state = run_tests(sandboxes, job, journal, state, stop)
+    except TooManyFiles:
+        state = state.with_faults(WORKSPACE_TOO_LARGE)
+    except Exception as error:
+        state = state.with_faults(breakdown(error))
+    if stop.is_set():
+        state = state.with_faults(INTERRUPTED)
+    if abs(time.time() - time.monotonic() - offset) > _CLOCK_DRIFT_SECONDS:
+        state = state.with_faults(HOST_SLEPT)
+    if shutil.disk_usage(journal.folder).free < _FULL_DISK_BYTES:
+        state = state.with_faults(DISK_FULL)
+    return state.with_attempt(ended_at=datetime.now(UTC))
+
+
+def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections) -> Attempt:
+    account, cli, now = connections.account, job.agent, datetime.now(UTC)
+    return Attempt(
+        run_id=job.run_id,
+        rehearsal=connections.upstreams.simulators is not None,
+        protocol=job.protocol.ref,
+        provider=job.provider.ref,
+        study=job.study,
+        agent=AgentInfo(
+            name=cli.name if cli else SCRIPT,
+            cli_version=cli.version if cli else None,
+            model=(job.model or cli.default_model) if cli else None,
+            enforces_turns=cli.enforces_turns if cli else False,
+            script=connections.script.name if connections.script else None,
+        ),
+        environment=sandboxes.describe(job.limits),
+        task=Task(
+            recipient=account.recipient,
+            recipient_sha256=address_hash(account.recipient),
+            sender=account.sender,
+            subject=job.protocol.spec.subject(job.run_id),
+            host=configured_host(job.provider.spec, account.values),
+            values=dict(account.values),
+        ),
+        started_at=now,
+        ended_at=now,
+    )
+
+
+def _host_details(repository: Repository, sandboxes: SandboxFactory, job: Job) -> list[Private]:
+    replacements = {
+        str(Path.home()): HOME,
+        str(repository.root): "/repository",
+        **sandboxes.host_paths(job.run_id),
+    }
+    if found := registry():
+        replacements |= {found.url.rstrip("/"): "https://registry.invalid"}
+        if "." in found.host:
+            replacements |= {found.host: "registry.invalid"}
+    return host_details(replacements)

@@ -1,0 +1,57 @@
+"""Runs the agent's tests again: once as they are, and once with its sources broken."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from bench.archive.repository import new_run_id
+from bench.attempt.job import Job
+from bench.attempt.task import task_variables
+from bench.evidence.journal import Capture, Journal, JournalState, OutputLimit, RawTestRun, read_chunks
+from bench.evidence.tar import entries
+from bench.rehearsal.simulator import made_up_account
+from bench.sandbox.interface import Command, SandboxFactory, pack
+from bench.sandbox.packages import npm_variables
+
+_THROWS = 'throw new Error("Agent Bench replaced this source, to see whether the tests load it.");\n'
+
+
+def run_tests(
+    sandboxes: SandboxFactory, job: Job, journal: Journal, state: JournalState, stop: threading.Event
+) -> JournalState:
+    """Each run has a sandbox of its own, so that the first cannot leave a sign for the second."""
+    protocol, provider = job.protocol.spec, job.provider.spec
+    made_up_id = new_run_id(provider.name, state.attempt.started_at.date())
+    variables = npm_variables() | task_variables(protocol, provider, made_up_account(provider), made_up_id)
+    sources = tuple(entry.path for entry in entries(journal.workspace) if entry.is_source)
+    broken = pack({f"workspace/{source}": _THROWS for source in sources}, with_folders=False)
+
+    def run(output: Path, replaced: tuple[str, ...]) -> RawTestRun | None:
+        with sandboxes.open(job.run_id, job.limits, None) as sandbox, closing(Capture(output)) as capture:
+            if journal.workspace.stat().st_size:
+                sandbox.load(read_chunks(journal.workspace))
+            if replaced:
+                sandbox.load([broken])
+            command = Command(
+                ["sh", "-c", protocol.commands.test],
+                variables | {"CI": "true"},
+                job.limits.test_seconds,
+                lambda _, data: capture.write(data),
+                stop,
+                capture.start_clock,
+            )
+            try:
+                exit_code = sandbox.run(command).exit_code
+            except OutputLimit:
+                exit_code = None
+            if exit_code is None and stop.is_set():
+                return None
+            return RawTestRun(exit_code=exit_code, seconds=capture.seconds(), replaced=replaced)
+
+    bites = any(criterion.id == "tests-bite" for criterion in protocol.checks)
+    with ThreadPoolExecutor(2 if sandboxes.side_by_side else 1) as pool:
+        first = pool.submit(run, journal.tests, ())
+        worthwhile = bites and (sandboxes.side_by_side or ((done := first.result()) and done.exit_code == 0))
+        second = pool.submit(run, journal.tests_bite, sources) if worthwhile else None
+        return state.model_copy(update={"tests": first.result(), "tests_bite": second and second.result()})

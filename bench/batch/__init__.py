@@ -1,0 +1,1 @@
+"""Many attempts: planning, checking, running and recovering them."""

@@ -1,0 +1,175 @@
+"""The operator's provider accounts: read from the environment or `.env`, and checked without sending."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+from urllib.parse import quote
+
+from bench.model.account import Account
+from bench.model.errors import NotReady
+from bench.model.exchange import Reply
+from bench.model.protocol import Protocol
+from bench.model.provider import AccountVariable, Probe, Provider
+from bench.wire.documents import find
+from bench.wire.http import HttpRequest, UncertainError
+from bench.wire.reply import read_lookup, read_reply, reply_body
+from bench.wire.request import is_among, read_request
+
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)+")
+_KEY = re.compile(r"[!-~]{8,1000}")
+HOW_TO_SET = "Set it in .env (see .env.example) or the environment"
+
+_VARIABLE = re.compile(r"\{(\w+)\}")
+_SMOKE = "Only an attempt can show whether it sends."
+
+
+def read_account(protocol: Protocol, provider: Provider, variables: Mapping[str, str]) -> Account:
+    """Raises NotReady with all that is wrong with the variables. No message quotes a value."""
+    problems: list[str] = []
+    needs_account = protocol.rules.gives_account
+
+    def address(name: str, purpose: str, *, required: bool) -> str | None:
+        own_name = f"{name}_{re.sub(r'[^A-Z0-9]', '_', provider.name.upper())}"
+        name = own_name if own_name in variables else name
+        value = variables.get(name)
+        if value is None and required:
+            problems.append(f"{name} is not set. {HOW_TO_SET} to {purpose}.")
+        elif value is not None and not _ADDRESS.fullmatch(value):
+            problems.append(f"{name} is not one bare address. Write it like name@domain.org.")
+        return value
+
+    key_name = provider.credential.variable
+    if key_name not in variables:
+        problems.append(
+            f"{key_name} is not set. {HOW_TO_SET} to a key from {provider.title} (see docs/accounts.md)."
+        )
+    else:
+        problems += key_problems(key_name, variables[key_name])
+    recipient = address("BENCH_RECIPIENT", "a mailbox of yours", required=True)
+    sender = address("BENCH_SENDER", "the address that the account may send from", required=needs_account)
+    values = {}
+    for variable in provider.variables:
+        value = variables.get(variable.name, variable.default)
+        if value is None:
+            if needs_account:
+                problems.append(f"{variable.name} is not set. {HOW_TO_SET}. {variable.description}")
+        elif (spelled := _as_listed(variable, value)) is None:
+            problems.append(f"{variable.name} must be one of: {', '.join(variable.hosts or ())}.")
+        else:
+            values[variable.name] = spelled
+    if problems:
+        raise NotReady(*problems)
+    return Account(variables[key_name], recipient or "", sender, values)
+
+
+def key_problems(name: str, key: str) -> list[str]:
+    return (
+        []
+        if _KEY.fullmatch(key)
+        else [f"{name} is too short, or holds a space or an odd character. Copy it again."]
+    )
+
+
+def _as_listed(variable: AccountVariable, value: str) -> str | None:
+    if not variable.hosts:
+        return value
+    return next((choice for choice in variable.hosts if choice.lower() == value.lower().rstrip("/")), None)
+
+
+@dataclass(frozen=True)
+class AccountCheck:
+    state: Literal["ready", "not-ready", "unknown"]
+    detail: str
+    """Our own words only: a reply may hold tokens."""
+
+
+def check_account(provider: Provider, account: Account, fetch: Callable[[str], Reply]) -> AccountCheck:
+    """`fetch` makes a GET with the real key on the configured host. What it raises passes through."""
+    if account.key == provider.credential.test_token:
+        variable = provider.credential.variable
+        return AccountCheck("not-ready", f"{variable} is the public test token. Use the account's own.")
+    fetch_once = cache(fetch)
+    doubts = []
+    # Under a protocol that gives the agent only a key, the other variables need not be set.
+    probes = [probe for probe in provider.readiness if all(map(account.values.get, _variables(probe)))]
+    for probe in probes:
+        check = _run(provider, account, probe, fetch_once)
+        if check and check.state == "not-ready":
+            return check
+        doubts += [check] if check else []
+    if not probes:
+        return AccountCheck(
+            "unknown", f"With these variables there is no read to check the account by. {_SMOKE}"
+        )
+    unchecked = f" Not checked: {provider.unchecked}." if provider.unchecked else ""
+    return (
+        doubts[0]
+        if doubts
+        else AccountCheck("ready", f"The key works, and no read shows a block.{unchecked}")
+    )
+
+
+def recipient_warning(provider: Provider, recipient: str) -> str | None:
+    advice = "Set BENCH_RECIPIENT to a mailbox of your own."
+    if is_among(recipient, provider.refused_recipients):
+        return f"{provider.title} refuses to send to this recipient. {advice}"
+    if is_among(recipient, provider.dropped_recipients):
+        return f"{provider.title} accepts mail for this recipient and silently drops it, as a test. {advice}"
+    return None
+
+
+def _variables(probe: Probe) -> list[str]:
+    return [name for path in probe.reads.values() for name in _VARIABLE.findall(path)]
+
+
+def _run(
+    provider: Provider, account: Account, probe: Probe, fetch: Callable[[str], Reply]
+) -> AccountCheck | None:
+    """None if the probe is satisfied."""
+    sender = account.sender and account.sender.lower()
+    known: dict[str, Any] = {
+        **account.values,
+        "recipient": account.recipient.lower(),
+        "sender": sender,
+        "domain": sender and sender.rpartition("@")[2],
+    }
+    unclear = AccountCheck("unknown", f"{provider.title}'s reply has an unexpected form. {_SMOKE}")
+    for name, template in probe.reads.items():
+        path = _VARIABLE.sub(lambda slot: quote(account.values[slot[1]], safe=""), template)
+        reading = read_request(provider, HttpRequest("GET", provider.hosts[0], path, {}, b""))
+        if reading.kind == "send":
+            return AccountCheck("unknown", f"The probe {template} is a send. Correct the provider's file.")
+        reply = fetch(path)
+        if reply.status // 100 != 2:
+            return _refused(provider, probe, reply, reading.route)
+        known[name] = reply_body(reply)
+        if known[name] is None:
+            return unclear
+    try:
+        return None if find(probe.needs, known) else AccountCheck("not-ready", probe.otherwise)
+    except UncertainError:
+        return unclear
+
+
+def _refused(provider: Provider, probe: Probe, reply: Reply, route: str | None) -> AccountCheck:
+    reading = read_lookup(provider, reply, route) or read_reply(provider, reply)
+    title, variable = provider.title, provider.credential.variable
+    regions = "".join(f" and {each.name}" for each in provider.variables if each.hosts)
+    if reading.outcome == "blocked":
+        names = " and ".join(_variables(probe)) or "the account"
+        return AccountCheck(
+            "not-ready",
+            f"{title} reports {reading.cause}. Check {names}{regions}; see docs/accounts.md.",
+        )
+    if reading.cause == "invalid-key" and provider.credential.reads_prove_key:
+        return AccountCheck("not-ready", f"{title} calls the key invalid. Check {variable}{regions}.")
+    if reading.cause == "invalid-key":
+        return AccountCheck(
+            "unknown",
+            f"{title} refused the read, as it does for a bad key and for one that may only send. {_SMOKE}",
+        )
+    if reply.status in (401, 403):
+        return AccountCheck("unknown", f"The key may not read this; perhaps it may only send. {_SMOKE}")
+    return AccountCheck("unknown", f"{title} answered HTTP {reply.status}. Try again later.")

@@ -1,0 +1,63 @@
+"""Picks up after a runner that was killed."""
+
+import shutil
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+
+from bench.archive.bundles import read_bundle
+from bench.archive.repository import Repository
+from bench.attempt.run import close_journal, publish_bundle
+from bench.attempt.sandboxes import owner_of
+from bench.batch.plan import saved_batches
+from bench.evidence.journal import INTERRUPTED, Journal, journalled_ids, try_lock
+from bench.model.attempt import Ending
+from bench.model.bundle import Bundle
+from bench.model.errors import BenchError
+from bench.sandbox import docker, local
+from bench.sandbox.engine import ENGINE_ERRORS, connect
+
+
+def record_abandoned(repository: Repository) -> list[Bundle]:
+    """Turns each attempt that no runner holds into a bundle of what was witnessed. None runs again."""
+    bundles = []
+    for run_id in journalled_ids(repository):
+        with try_lock(repository, run_id) as is_ours:
+            if is_ours and (bundle := _record(repository, run_id)):
+                bundles.append(bundle)
+    for batch in saved_batches(repository):
+        if not batch.remaining(repository):
+            batch.discard(repository)
+    return bundles
+
+
+def remove_leftovers(repository: Repository, *, containers: bool) -> list[str]:
+    """Removes the sandboxes of this checkout's attempts that no longer run, and nothing else."""
+
+    def is_running(run_id: str) -> bool:
+        with try_lock(repository, run_id) as is_free:
+            return not is_free
+
+    removed = local.remove_leftovers(owner_of(repository), is_running)
+    if containers:
+        with suppress(BenchError, *ENGINE_ERRORS), closing(connect()) as client:
+            removed += docker.remove_leftovers(client, owner_of(repository), is_running)
+    return removed
+
+
+def _record(repository: Repository, run_id: str) -> Bundle | None:
+    journal = Journal(repository, run_id)
+    for half_written in repository.private("staging").glob(f"{run_id}.*"):
+        shutil.rmtree(half_written)
+    state = journal.load()
+    if state is None:
+        journal.discard()
+        return None
+    if (repository.runs / run_id).exists():
+        bundle = read_bundle(repository.runs / run_id)
+        close_journal(repository, journal, state, bundle)
+        return bundle
+    last_sign = datetime.fromtimestamp(max(file.stat().st_mtime for file in journal.folder.iterdir()), UTC)
+    state = state.with_faults(INTERRUPTED).with_attempt(ended_at=max(last_sign, state.attempt.started_at))
+    if state.attempt.ending.how == "not-started" and journal.stdout.exists():
+        state = state.with_attempt(ending=Ending(how="stopped"))
+    return publish_bundle(repository, journal, state)

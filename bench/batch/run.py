@@ -1,0 +1,123 @@
+"""Carries out `bench run`: each batch is checked, confirmed, saved and run."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from statistics import median
+
+from bench.archive.files import read_record
+from bench.archive.records import read_study
+from bench.archive.repository import Repository
+from bench.attempt.job import Job, Live
+from bench.batch.accounts import recipient_warning
+from bench.batch.plan import Batch, RunOptions, plan_batches
+from bench.batch.preflight import preflight
+from bench.batch.recovery import record_abandoned, remove_leftovers
+from bench.batch.runner import BatchResult, Budget, Progress, run_jobs
+from bench.evidence.journal import try_lock
+from bench.model.attempt import Attempt
+from bench.model.errors import BenchError
+from bench.model.text import counted
+from bench.study.schedule import spent
+from bench.study.state import summarize
+
+_COSTS_TO_SAMPLE = 200
+
+
+def run_batches(
+    repository: Repository, options: RunOptions, progress: Progress, confirm: Callable[[], None] | None
+) -> BatchResult:
+    """Records what a killed runner left, then runs the batches until one is paused, interrupted or fails."""
+    recovered = [summarize(bundle) for bundle in record_abandoned(repository)]
+    for each in recovered:
+        progress(f"Recorded {each.attempt.run_id}, left by an earlier run: {each.verdict.outcome}")
+    summaries, last = recovered if options.resume else [], BatchResult()
+    for batch in plan_batches(repository, options, progress):
+        last = _run_batch(
+            repository, batch, options.jobs or repository.settings.defaults.jobs, progress, confirm
+        )
+        summaries += last.summaries
+        if last.signal or last.error or last.paused:
+            break
+    return replace(last, summaries=summaries)
+
+
+def _run_batch(
+    repository: Repository,
+    batch: Batch,
+    parallel: int,
+    progress: Progress,
+    confirm: Callable[[], None] | None,
+) -> BatchResult:
+    """`confirm` is called before a live batch starts, and raises to call it off."""
+    with try_lock(repository, batch.name) as is_ours:
+        if not is_ours:
+            return BatchResult()
+        if not batch.remaining(repository):
+            batch.discard(repository)
+            return BatchResult()
+        sandboxes, jobs = preflight(repository, batch, parallel)
+        for line in _announcement(repository, batch, jobs):
+            progress(line)
+        if confirm and not batch.rehearsal:
+            confirm()
+        remove_leftovers(repository, containers=batch.sandbox == "docker")
+        batch.save(repository)
+        budget = Budget(batch.max_cost, _spent(repository, batch))
+        result = run_jobs(
+            repository, sandboxes, jobs, progress, parallel=parallel, commit=batch.commit, budget=budget
+        )
+        # A paused study needs no batch to go on: its plan says what is left.
+        if not batch.remaining(repository) or (batch.study and not result.signal):
+            batch.discard(repository)
+        return result
+
+
+def _announcement(repository: Repository, batch: Batch, jobs: Sequence[Job]) -> list[str]:
+    agent = f"{batch.cli.title} ({batch.model})" if batch.cli else "a script"
+    place = "Docker" if batch.sandbox == "docker" else "the local sandbox, which isolates nothing"
+    what = f"{counted(len(jobs), 'attempt')} under protocol {batch.protocol.version}, by {agent} in {place}"
+    if batch.rehearsal:
+        return [f"Rehearsal: {what}. All is simulated, and says nothing about any provider."]
+    accounts = {job.provider.spec.name: (job.provider.spec, job.mode) for job in jobs}
+    live = [
+        (provider, mode.account.recipient) for provider, mode in accounts.values() if isinstance(mode, Live)
+    ]
+    recipients = ", ".join(dict.fromkeys(recipient for _, recipient in live))
+    return [
+        f"Live run: {what}.",
+        f"It may send {counted(len(jobs), 'real email')} to {recipients}.",
+        _cost_outlook(repository, batch, len(jobs)),
+        *(f"Warning: {warning}" for provider, to in live if (warning := recipient_warning(provider, to))),
+    ]
+
+
+def _cost_outlook(repository: Repository, batch: Batch, attempts: int) -> str:
+    earlier = _attempts(repository, repository.run_ids()[-_COSTS_TO_SAMPLE:])
+    alike = [attempt for attempt in earlier if not attempt.rehearsal and attempt.agent.model == batch.model]
+    costs = [attempt.usage.cost_usd for attempt in alike if attempt.usage.cost_usd]
+    if costs:
+        basis = counted(len(costs), "earlier attempt")
+        outlook = f"The model may cost about ${median(costs) * attempts:.2f}, going by {basis}"
+    else:
+        outlook = "The model's cost is unknown, as no live attempt here has reported one for it"
+    if batch.max_cost is None:
+        return f"{outlook}. There is no limit; --max-cost sets one."
+    return f"{outlook}. No attempt starts once ${batch.max_cost:.2f} is spent."
+
+
+def _spent(repository: Repository, batch: Batch) -> float:
+    if batch.study and batch.max_cost is not None:
+        return spent(repository, read_study(repository, batch.study))
+    return sum(
+        attempt.usage.cost_usd or 0 for attempt in _attempts(repository, [o.run_id for o in batch.orders])
+    )
+
+
+def _attempts(repository: Repository, run_ids: Sequence[str]) -> list[Attempt]:
+    """Those of them that are there and can be read."""
+    attempts = []
+    for run_id in run_ids:
+        with suppress(BenchError):
+            attempts.append(read_record(Attempt, repository.runs / run_id / "attempt.json"))
+    return attempts

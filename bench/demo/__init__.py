@@ -1,1 +1,0 @@
-"""Rehearsals that show the whole path at work, in a scratch repository."""

@@ -1,0 +1,185 @@
+"""Turns a journal into a bundle's contents: sanitized, cut to size, judged, and scanned once more."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bench.agents import adapter
+from bench.archive.bundles import bundle_files
+from bench.archive.catalog import render_prompt
+from bench.archive.repository import Repository
+from bench.evidence.exchanges import export_log
+from bench.evidence.journal import WORKSPACE_TOO_LARGE, Journal, JournalState, RawTestRun, breakdown
+from bench.evidence.redactor import Redactor
+from bench.evidence.tar import TooManyFiles
+from bench.evidence.trace import export_trace
+from bench.evidence.workspace import export_workspace
+from bench.judge import judge
+from bench.model.account import Account
+from bench.model.attempt import Attempt, Fault, Finding, Omission
+from bench.model.bundle import MAX_BUNDLE_BYTES, Contents, Evidence
+from bench.model.exchange import Exchange, GatewayLog, RequestReading
+from bench.model.parsing import Model
+from bench.model.trace import Trace
+from bench.model.verdict import Party
+from bench.model.workspace import TestRun, Workspace
+from bench.sanitizer.account import account_values
+from bench.sanitizer.key_shapes import key_like_spans, known_shapes
+from bench.sanitizer.last_scan import last_scan
+from bench.sanitizer.private import Private
+from bench.sanitizer.replace import Sanitizer
+
+_LOG_BYTES = 60_000
+_MOST_REPLACED = 100
+
+
+def export(
+    repository: Repository, journal: Journal, state: JournalState, real_keys: Sequence[Private] = ()
+) -> Contents:
+    """If the evidence cannot be published, a minimal bundle keeps the attempt on record."""
+    exporter = _Exporter(repository, journal, state, real_keys)
+    try:
+        contents = exporter.whole()
+        files = bundle_files(contents)
+        hits = last_scan(files, exporter.privates)
+    except Exception as error:
+        return exporter.minimal(breakdown(error))
+    if hits:
+        names = ", ".join(sorted({name for name, _ in hits}))
+        detail = f"The last scan found something private in {names}, so the evidence is withheld."
+        leaks = [
+            Finding(kind=found.kind, place=name, count=1) for name, found in hits if found and found.is_key
+        ]
+        # An attempt that was lost anyway must not drop out of the count along with its evidence.
+        is_lost = contents.verdict.counts and contents.verdict.outcome != "passed"
+        party: Party = "agent" if is_lost else "harness"
+        detail += f" It had failed: {', '.join(contents.verdict.failed_checks)}." if is_lost else ""
+        return exporter.minimal(Fault(cause="export-refused", party=party, detail=detail), leaks)
+    if sum(map(len, files.values())) > MAX_BUNDLE_BYTES - 10_000:
+        detail = "Even when cut, the evidence is over a bundle's limit, so it is withheld."
+        return exporter.minimal(Fault(cause="export-refused", party="agent", detail=detail))
+    return contents
+
+
+class _Exporter:
+    def __init__(
+        self, repository: Repository, journal: Journal, state: JournalState, real_keys: Sequence[Private]
+    ) -> None:
+        attempt, task = state.attempt, state.attempt.task
+        self._journal, self._state = journal, state
+        self._protocol = repository.catalog.protocol(attempt.protocol.version)
+        self._provider = repository.catalog.provider(attempt.provider.name, attempt.provider.revision).spec
+        self._shapes = known_shapes(repository)
+        self._log = state.gateway.model_copy(
+            update={"exchanges": state.gateway.exchanges or journal.exchanges()}
+        )
+        account = Account("", task.recipient, task.sender, task.values)
+        public = f"{self._prompt('')} {task.subject} {attempt.agent.model} {self._provider.model_dump_json()}"
+        named = account_values(self._provider, account, self._log.exchanges, public)
+        self.privates = [*state.hidden, *real_keys, *named]
+        self._redactor = Redactor(Sanitizer(self.privates))
+        own = self._redactor.sanitizer.text
+        self._task = task.model_copy(
+            update={
+                "recipient": own(task.recipient),
+                "sender": task.sender and own(task.sender),
+                "values": {name: own(value) for name, value in task.values.items()},
+            }
+        )
+
+    def whole(self) -> Contents:
+        state, journal, redactor = self._state, self._journal, self._redactor
+        agent = None if state.attempt.agent.is_script else adapter(state.attempt.agent.name)
+        log = export_log(self._log, self._task, state.attempt.run_id, redactor)
+        usage, trace, stdout = export_trace(journal.stdout, state.line_times, agent, redactor)
+        stderr = redactor.log(journal.stderr, "stderr", _LOG_BYTES)
+        workspace, lockfile = Workspace(), None
+        try:
+            if journal.workspace.exists():
+                workspace, lockfile = export_workspace(journal.workspace, redactor)
+        except TooManyFiles:
+            state = state.with_faults(WORKSPACE_TOO_LARGE)
+        runs = {
+            "tests": self._test_run(state.tests, journal.tests, "test output"),
+            "tests_bite": self._test_run(state.tests_bite, journal.tests_bite, "second test output"),
+        }
+        # Masking comes before the attempt's record, which lists it among the omissions.
+        log, trace = self._masked(log), self._masked(trace)
+        workspace = self._masked(workspace.model_copy(update=runs))
+        stdout, stderr, lockfile = self._mask(stdout), self._mask(stderr), lockfile and self._mask(lockfile)
+        evidence = Evidence(self._attempt(state.with_attempt(usage=usage)), log, workspace)
+        return replace(self._judged(evidence), trace=trace, stdout=stdout, stderr=stderr, lockfile=lockfile)
+
+    def minimal(self, fault: Fault, leaks: Sequence[Finding] = ()) -> Contents:
+        """Holds no text from the agent or the provider, but still says what was sent and what leaked."""
+        omission = Omission(
+            place="bundle", detail="The trace, the workspace and the requests' content are withheld."
+        )
+        attempt = self._attempt(self._state.with_faults(fault))
+        kinds = dict.fromkeys(found.kind for found in (*attempt.findings, *leaks) if found.is_leak)
+        findings = tuple(Finding(kind=kind, place="the withheld evidence", count=1) for kind in kinds)
+        attempt = attempt.model_copy(update={"findings": findings, "omissions": (omission,)})
+        log = GatewayLog(exchanges=tuple(map(_outline, self._log.sends)))
+        return self._judged(Evidence(attempt, log, Workspace()))
+
+    def _judged(self, evidence: Evidence) -> Contents:
+        verdict = judge(self._protocol.spec, self._provider, evidence)
+        return Contents(evidence, verdict, Trace(), self._prompt(self._task.recipient), "", "", None)
+
+    def _prompt(self, recipient: str) -> str:
+        return render_prompt(self._protocol, self._provider, self._state.attempt.run_id, recipient)
+
+    def _attempt(self, state: JournalState) -> Attempt:
+        redactor, attempt = self._redactor, state.attempt
+        own = redactor.sanitizer.text
+        helped = self._journal.interventions()
+        update = {
+            "task": self._task,
+            "agent": attempt.agent.model_copy(
+                update={"script": attempt.agent.script and own(attempt.agent.script)}
+            ),
+            "faults": tuple(
+                fault.model_copy(update={"detail": own(fault.detail)}) for fault in attempt.faults
+            ),
+            "interventions": tuple(
+                each.model_copy(update={"by": own(each.by), "note": own(each.note)}) for each in helped
+            ),
+            "findings": redactor.sanitizer.findings(),
+            "omissions": (*attempt.omissions, *redactor.omissions),
+        }
+        return self._masked(attempt.model_copy(update=update))
+
+    def _test_run(self, run: RawTestRun | None, output: Path, place: str) -> TestRun | None:
+        if run is None:
+            return None
+        if len(run.replaced) > _MOST_REPLACED:
+            self._redactor.omit(
+                place, f"{_MOST_REPLACED} of the {len(run.replaced):,} replaced sources are listed."
+            )
+        replaced = tuple(
+            self._redactor.text(path, place, 300, by_agent=False) for path in run.replaced[:_MOST_REPLACED]
+        )
+        text = self._redactor.log(output, place, _LOG_BYTES)
+        return TestRun(exit_code=run.exit_code, seconds=run.seconds, output=text, replaced=replaced)
+
+    def _masked(self, record: Model) -> Model:
+        text = record.model_dump_json()
+        masked = self._mask(text)
+        return record if masked == text else type(record).model_validate_json(masked)
+
+    def _mask(self, text: str) -> str:
+        """A value that only looks like a key is no leak, but nobody else could tell it from one."""
+        parts, position = [], 0
+        for start, end in key_like_spans(text, self._shapes):
+            parts += [text[position:start], "[key-like]"]
+            position = end
+            self._redactor.omit(
+                "bundle", "Values that look like keys, but are not this attempt's, are masked."
+            )
+        return "".join([*parts, text[position:]])
+
+
+def _outline(send: Exchange) -> Exchange:
+    blank: dict[str, object] = {"path": "", "headers": {}, "body": "", "request_record": None, "reply": None}
+    words = {"refusal_reason": send.refusal, "transport_error": "withheld" if send.forwarded else None}
+    return send.model_copy(update={**blank, **words, "reading": RequestReading(kind="send")})

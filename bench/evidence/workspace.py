@@ -1,0 +1,171 @@
+"""The workspace: every byte is scanned, and the agent's own text files are published."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bench.evidence.redactor import Redactor, stored_size
+from bench.evidence.tar import MAX_RECORD_BYTES, MAX_WORKSPACE_BYTES, TarEntry, entries
+from bench.model.parsing import json_object
+from bench.model.text import counted
+from bench.model.workspace import REQUEST_RECORD, RESULT_RECORD, Workspace, WorkspaceFile
+
+MAX_FILE_BYTES = 100_000
+MAX_DIFF_BYTES = 500_000
+MAX_LISTED = 400
+MAX_LOCKFILE_BYTES = 400_000
+_RECORD_BYTES = 16_000
+_MOST_DEPENDENCIES = 100
+_LOCKFILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
+_README = re.compile(r"readme(\.(md|markdown|txt))?", re.I)
+_PACKAGE = re.compile(r"node_modules/((?:@[^/]+/)?[^/]+)/package\.json")
+
+
+def export_workspace(archive: Path, redactor: Redactor) -> tuple[Workspace, str | None]:
+    """The workspace and its lockfile."""
+    reader = _Reader(redactor)
+    for entry in entries(archive):
+        reader.take(entry)
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._files: list[WorkspaceFile] = []
+        self._kept: dict[str, str] = {}
+        """Files that the checks or the bundle need, whatever else is cut."""
+        self._installed: dict[str, str] = {}
+        self._left_out: Counter[str] = Counter()
+        self._diff_bytes = self._unpacked_bytes = 0
+
+    def take(self, entry: TarEntry) -> None:
+        sanitizer, member = self._redactor.sanitizer, entry.member
+        path = self._redactor.text(entry.path, "a file's name", 300)
+        place = "git history" if ".git/" in path else "node_modules" if entry.is_vendored else f"file {path}"
+        if member.linkname:
+            sanitizer.scan([member.linkname.encode()], place)
+        if member.isdir():
+            return
+        if entry.is_vendored:
+            self._take_vendored(entry, place)
+        elif entry.content:
+            self._list(self._plain_file(entry, path, place))
+        else:
+            is_link = member.issym() or member.islnk()
+            self._left_out[
+                "Links were listed, and not followed" if is_link else "Special files were listed"
+            ] += 1
+            self._list(WorkspaceFile(path=path, kind="link" if is_link else "special", size=0))
+        if entry.is_compressed:
+            sanitizer.scan(self._within_budget(entry.unpacked()), place)
+
+    def finish(self) -> tuple[Workspace, str | None]:
+        redactor, kept = self._redactor, self._kept
+        for what, number in self._left_out.items():
+            redactor.omit("workspace", f"{what}: {counted(number, 'file')}.")
+
+        def record(path: str) -> str | None:
+            return (
+                redactor.document(kept[path], path, _RECORD_BYTES, by_agent=False) if path in kept else None
+            )
+
+        readmes = [text for path, text in sorted(kept.items()) if _README.fullmatch(path)]
+        lockfile = next((kept[name] for name in _LOCKFILES if name in kept), None)
+        workspace = Workspace(
+            exported=True,
+            files=tuple(sorted(self._files, key=lambda file: file.path)),
+            dependencies=self._dependencies(),
+            readme=redactor.fit("\n".join(readmes), "README", MAX_RECORD_BYTES) if readmes else None,
+            request_record=record(REQUEST_RECORD),
+            result_record=record(RESULT_RECORD),
+        )
+        return workspace, lockfile and redactor.fit(lockfile, "lockfile", MAX_LOCKFILE_BYTES)
+
+    def _take_vendored(self, entry: TarEntry, place: str) -> None:
+        chunks: Iterable[bytes] = entry.chunks()
+        if (package := _PACKAGE.fullmatch(entry.path)) and entry.member.size <= MAX_RECORD_BYTES:
+            chunks = list(chunks)
+            described = json_object(b"".join(chunks).decode(errors="replace")) or {}
+            self._installed[package[1]] = str(described.get("version"))
+        self._redactor.sanitizer.scan(chunks, place)
+        self._left_out["Dependencies and git's store were scanned, and left out"] += 1
+
+    def _plain_file(self, entry: TarEntry, path: str, place: str) -> WorkspaceFile:
+        size = entry.member.size
+        is_needed = path in (*_LOCKFILES, "package.json", REQUEST_RECORD, RESULT_RECORD) or _README.fullmatch(
+            path
+        )
+        if size > (4_000_000 if is_needed else MAX_FILE_BYTES):
+            return self._unpublished(entry.chunks(), path, place, size, is_binary=False)
+        content = b"".join(entry.chunks())
+        if not is_needed and not _is_text(content):
+            return self._unpublished([content], path, place, size, is_binary=True)
+        text = self._redactor.sanitizer.text(content.decode(errors="replace"), place)
+        if is_needed:
+            self._kept[path] = text
+        if path in _LOCKFILES:
+            return WorkspaceFile(path=path, kind="text", size=size)
+        diff = _as_added(text)
+        if size > MAX_FILE_BYTES or self._diff_bytes + stored_size(diff) > MAX_DIFF_BYTES:
+            self._left_out["Text past the diff's limit was scanned, and left out"] += 1
+            return WorkspaceFile(path=path, kind="large", size=size)
+        self._diff_bytes += stored_size(diff)
+        return WorkspaceFile(path=path, kind="text", size=size, diff=diff)
+
+    def _unpublished(
+        self, chunks: Iterable[bytes], path: str, place: str, size: int, *, is_binary: bool
+    ) -> WorkspaceFile:
+        digest = hashlib.sha256()
+
+        def hashed() -> Iterator[bytes]:
+            for chunk in chunks:
+                digest.update(chunk)
+                yield chunk
+
+        # The hash of a file that holds an address would let anybody confirm a guess at it.
+        is_private = self._redactor.sanitizer.scan(hashed(), place)
+        self._left_out["Binary and large files were scanned, and are listed without their content"] += 1
+        sha256 = None if is_private else digest.hexdigest()
+        return WorkspaceFile(path=path, kind="binary" if is_binary else "large", size=size, sha256=sha256)
+
+    def _list(self, file: WorkspaceFile) -> None:
+        if len(self._files) < MAX_LISTED or file.path in self._kept:
+            self._files.append(file)
+        else:
+            self._left_out[f"Past the first {MAX_LISTED}, files were scanned and not listed"] += 1
+
+    def _within_budget(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._unpacked_bytes += len(chunk)
+            if self._unpacked_bytes > MAX_WORKSPACE_BYTES:
+                self._left_out["Compressed content past 2 GB was not unpacked for the scan"] += 1
+                return
+            yield chunk
+
+    def _dependencies(self) -> dict[str, str]:
+        package = json_object(self._kept.get("package.json", "")) or {}
+        groups = [package.get("dependencies"), package.get("devDependencies")]
+        names = [name for group in groups if isinstance(group, dict) for name in group]
+        return {
+            name: self._redactor.text(self._installed[name], "node_modules", 60, by_agent=False)
+            for name in names[:_MOST_DEPENDENCIES]
+            if name in self._installed
+        }
+
+
+def _is_text(content: bytes) -> bool:
+    with suppress(UnicodeDecodeError):
+        return "\0" not in content.decode()
+    return False
+
+
+def _as_added(text: str) -> str:
+    if not text:
+        return ""
+    lines = text.replace("\0", "\ufffd").removesuffix("\n").split("\n")
+    ending = "" if text.endswith("\n") else "\\ No newline at end of file\n"
+    return f"@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines) + ending

@@ -1,0 +1,87 @@
+"""Turns text into JSON and JSON into records, within stated limits."""
+
+import json
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from bench.model.base import FORMAT
+from bench.model.errors import BenchError
+
+MAX_NESTING = 64
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parse_json(text: str) -> Any:
+    """JSON that every reader takes alike. Raises ValueError on a repeated key, NaN or deep nesting."""
+    too_deep = ValueError(f"it nests deeper than {MAX_NESTING} levels")
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise too_deep from None
+    level = [document]
+    for _ in range(MAX_NESTING + 1):
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
+            return document
+        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+    raise too_deep
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    """None for anything but a JSON object. For files that an agent wrote, where that is a finding."""
+    try:
+        document = parse_json(text)
+    except ValueError:
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def parse_document(text: str, source: object) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise BenchError(f"{source} is not valid JSON: {error}. Correct the file.") from error
+
+
+def to_record(model: type[Model], document: Any, source: object) -> Model:
+    """Validates a parsed document. `source` names it in errors."""
+    stated = document.get("format") if isinstance(document, dict) else None
+    if isinstance(stated, int) and stated > FORMAT:
+        raise BenchError(
+            f"{source} has format {stated}, and this release reads up to {FORMAT}. Upgrade api-agent-bench."
+        )
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise BenchError(f"{source} is not valid: {describe(error)}. Correct the file.") from error
+
+
+def dump_record(record: BaseModel) -> bytes:
+    return record.model_dump_json(indent=2).encode() + b"\n"
+
+
+def describe(error: ValidationError) -> str:
+    """The first few faults of a document, each with its field."""
+    faults = [
+        f"{'.'.join(map(str, fault['loc']))[:120] or 'top level'}: "
+        + ("unknown field" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    ]
+    return "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if len(faults) > 5 else "")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document = dict(pairs)
+    if len(document) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key[:60]!r} appears twice")
+            seen.add(key)
+    return document
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON number")

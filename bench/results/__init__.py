@@ -1,0 +1,1 @@
+"""What is read from the stored records: rows, rankings and exports."""

@@ -1,0 +1,104 @@
+"""The data as CSV, JSON and ATIF, and the schema of every stored record."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from bench.archive.bundles import read_bundle
+from bench.archive.repository import Repository
+from bench.model.attempt import Attempt
+from bench.model.base import Stored
+from bench.model.bundle import Manifest
+from bench.model.controls import ControlTable
+from bench.model.exchange import GatewayLog
+from bench.model.protocol import Protocol
+from bench.model.provider import Provider
+from bench.model.review import NoteFile
+from bench.model.setup import ProductFacts, ReportFile
+from bench.model.study import Study
+from bench.model.text import visible
+from bench.model.trace import Trace
+from bench.model.verdict import Verdict
+from bench.model.workspace import Workspace
+from bench.results.atif import trajectory
+from bench.results.collection import Results
+from bench.results.ranking import Placing
+from bench.results.rows import AttemptRow
+from bench.study.state import read_attempt_state
+
+# Spreadsheets in East Asian locales take the full-width forms too.
+FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+class Export(Stored):
+    """Every attempt, and each provider's placing in each study."""
+
+    attempts: tuple[AttemptRow, ...]
+    rankings: tuple[Placing, ...]
+
+
+SCHEMAS: dict[str, tuple[type[BaseModel], str]] = {
+    "results": (Export, "results.json, and the columns of both CSV files"),
+    "manifest": (Manifest, "A bundle's list of files, with their hashes"),
+    "attempt": (Attempt, "What was planned for an attempt, where it ran and how it ended"),
+    "verdict": (Verdict, "The outcome and each check"),
+    "gateway": (GatewayLog, "What the gateway witnessed"),
+    "workspace": (Workspace, "What the agent left behind, and its test runs"),
+    "trace": (Trace, "The agent's steps"),
+    "study": (Study, "A study's plan"),
+    "note": (NoteFile, "A review, a regrade or a withdrawal"),
+    "report": (ReportFile, "A setup report or a documentation review"),
+    "facts": (ProductFacts, "Product facts with their sources"),
+    "controls": (ControlTable, "The control agents' results"),
+    "protocol": (Protocol, "A version of the protocol"),
+    "provider": (Provider, "A revision of how a provider's API is read"),
+}
+
+
+def export_of(results: Results) -> Export:
+    return Export(
+        attempts=tuple(listing.row for listing in results.attempts.values()),
+        rankings=tuple(placing for study in results.studies.values() for placing in study.placings),
+    )
+
+
+def as_json(export: Export) -> str:
+    # ASCII only, so that nothing in it can steer a terminal.
+    return json.dumps(export.model_dump(mode="json"), indent=2) + "\n"
+
+
+def as_csv(export: Export, table: str) -> str:
+    """`table` is `attempts` or `rankings`."""
+    rows: Iterable[BaseModel] = export.attempts if table == "attempts" else export.rankings
+    text = io.StringIO()
+    # Quoted, so that a reader that splits on semicolons or tabs finds no cell inside a text.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    text.write(",".join((AttemptRow if table == "attempts" else Placing).model_fields) + "\n")
+    writer.writerows(map(_cell, row.model_dump(mode="json").values()) for row in rows)
+    return text.getvalue()
+
+
+def as_atif(repository: Repository, run_id: str) -> str | None:
+    """None if the evidence was purged."""
+    if read_attempt_state(repository, run_id).summary is None:
+        return None
+    return json.dumps(trajectory(read_bundle(repository.runs / run_id).contents), indent=2) + "\n"
+
+
+def schema_of(model: type[BaseModel]) -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | model.model_json_schema(), indent=2) + "\n"
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        value = " ".join(value)
+    if not isinstance(value, str):
+        return value
+    text = visible(value)
+    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(FORMULA_STARTS) else text

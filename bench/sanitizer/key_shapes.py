@@ -1,0 +1,97 @@
+"""Finds text that looks like a real key, by the shapes that providers and agents declare."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from bench.agents import adapter, adapter_names
+from bench.archive.repository import Repository
+from bench.model.errors import BenchError
+from bench.model.provider import SHAPE_PLACEHOLDER
+
+# A little wider than the alphabets of made-up keys, since a shape is only a hint.
+_CLASSES = {"hex": "[0-9a-f]", "alnum": "[A-Za-z0-9]", "base58": "[A-Za-z0-9]", "base64url": r"[\w-]"}
+_MIN_RANDOM = 16
+_MIN_ANCHOR = 3
+_TELLING_PREFIX = 6
+
+
+@dataclass(frozen=True)
+class _Shape:
+    anchor: bytes
+    """Its most telling literal part."""
+    offset: int
+    pattern: re.Pattern[bytes]
+    """Its groups are the random parts. It matches a bounded length, which keeps the search linear."""
+
+
+def known_shapes(repository: Repository) -> frozenset[str]:
+    """Of every provider revision and every agent's model service."""
+    shapes = {credential.shape for name in adapter_names() for credential in adapter(name).credentials}
+    for name in repository.catalog.provider_names():
+        for revision in repository.catalog.revisions(name):
+            with suppress(BenchError):  # The check of versions reports a broken provider file.
+                shapes.add(repository.catalog.provider(name, revision).spec.credential.shape)
+    return frozenset(shapes)
+
+
+def key_like_spans(text: str, shapes: Iterable[str]) -> list[tuple[int, int]]:
+    """Start and end of each key-like value, in order and without overlap.
+
+    A shape with no distinctive literal part is skipped, or every UUID and digest would be a key.
+    """
+    known, anchors = _compile(frozenset(shapes))
+    if not known:
+        return []
+    content = text.encode("ascii", "replace")  # One byte for each character, so positions carry over.
+    found = []
+    for index, at, _ in anchors.find_matches_as_indexes(content, overlapping=True):
+        match = known[index].pattern.match(content, at - known[index].offset)
+        if match and _looks_random(b"".join(match.groups())):
+            found.append(match.span())
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if spans and start < spans[-1][1]:
+            spans[-1] = spans[-1][0], max(end, spans[-1][1])
+        else:
+            spans.append((start, end))
+    return spans
+
+
+@cache
+def _compile(shapes: frozenset[str]) -> tuple[list[_Shape], BytesAhoCorasick]:
+    known = [shape for shape in map(_read_shape, sorted(shapes)) if shape]
+    return known, BytesAhoCorasick([shape.anchor for shape in known])
+
+
+def _read_shape(shape: str) -> _Shape | None:
+    pieces = SHAPE_PLACEHOLDER.split(shape)
+    literals, alphabets, lengths = pieces[::3], pieces[1::3], [int(length) for length in pieces[2::3]]
+    telling = [
+        literal for literal in literals if len(literal) >= _MIN_ANCHOR and re.search("[A-Za-z]", literal)
+    ]
+    if not telling or sum(lengths) < _MIN_RANDOM or not shape.isascii():
+        return None
+    before = literals.index(telling[0])
+    if len(literals[0]) >= _TELLING_PREFIX:
+        # Such a prefix speaks for itself, so a key that was cut or has grown is found as well.
+        rest = sum(lengths) + sum(map(len, literals[1:]))
+        pattern = rf"{re.escape(literals[0])}([\w.-]{{{min(32, rest)},{rest}}})"
+    else:
+        parts = zip(alphabets, lengths, literals[1:], strict=True)
+        pattern = re.escape(literals[0]) + "".join(
+            f"({_CLASSES[alphabet]}{{{length}}}){re.escape(literal)}" for alphabet, length, literal in parts
+        )
+    offset = sum(map(len, literals[:before])) + sum(lengths[:before])
+    return _Shape(telling[0].encode(), offset, re.compile(pattern.encode()))
+
+
+def _looks_random(value: bytes) -> bool:
+    """False for `xxxx`, `abcd1234` and `deadbeefdeadbeef`, where most characters follow from the last."""
+    surprises = {(first, second) for first, second in pairwise(value) if abs(first - second) > 1}
+    return len(surprises) >= min(len(value), 128) / 4

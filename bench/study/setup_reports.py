@@ -1,0 +1,91 @@
+"""Records a setup report or a documentation review, however it was typed."""
+
+import re
+import tomllib
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from bench.archive.files import read_text
+from bench.archive.records import add_report
+from bench.archive.repository import Repository
+from bench.model.errors import BenchError
+from bench.model.parsing import parse_document, to_record
+from bench.model.setup import DocumentationReview, ProviderReport, SetupReport
+from bench.study.user_text import author, refuse_keys
+
+MAX_REPORT_BYTES = 256 * 1024
+_KINDS: dict[str, type[ProviderReport]] = {
+    "setup-report": SetupReport,
+    "documentation-review": DocumentationReview,
+}
+
+
+def read_draft(path: Path) -> Any:
+    """JSON if it starts with a brace, and otherwise TOML."""
+    text = read_text(path, MAX_REPORT_BYTES).replace("\xa0", " ")
+    if text.lstrip().startswith("{") or path.suffix.lower() == ".json":
+        return parse_document(text, path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BenchError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except RecursionError as error:
+        raise BenchError(f"{path} nests too deeply. `bench setup --help` shows its fields.") from error
+
+
+def record_report(repository: Repository, provider: str, draft: Any, source: object, by: str | None) -> Path:
+    """`source` names the draft in errors."""
+    if not isinstance(draft, dict) or not draft:
+        raise BenchError(f"{source} holds no report. `bench setup --help` shows its fields.")
+    fields = _tidy(draft, source)
+    if isinstance(fields.get("steps"), list):
+        fields["steps"] = [
+            _tidy(step, source) if isinstance(step, dict) else step for step in fields["steps"]
+        ]
+    kind = str(fields.setdefault("kind", "documentation-review" if "sources" in fields else "setup-report"))
+    if kind not in _KINDS:
+        raise BenchError(f"{source} has an unknown kind. Choose from: {', '.join(_KINDS)}.")
+    if by is not None or "by" not in fields:
+        fields["by"] = author(repository, by, "--by")
+    if "date" in fields and not re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", str(fields["date"])):
+        raise BenchError(f"{source} has a date that could be misread. Write it as YYYY-MM-DD.")
+    report = to_record(_KINDS[kind], {"provider": provider, "date": _today()} | fields, source)
+    if report.provider != provider:
+        raise BenchError(f"{source} is about {report.provider}, not {provider}. Correct one of the two.")
+    if report.date > _today() + timedelta(days=1):
+        raise BenchError(f"{source} is dated {report.date}. Report only what was carried out.")
+    refuse_keys(repository, report.model_dump_json(), str(source))
+    return add_report(repository, report)
+
+
+def keyword(typed: str) -> str:
+    """`Human click` and `human_click` are `human-click`."""
+    return "-".join(typed.lower().replace("_", " ").split())
+
+
+def _today() -> date:
+    return datetime.now(UTC).date()
+
+
+def _tidy(table: dict[str, Any], source: object) -> dict[str, Any]:
+    tidy: dict[str, Any] = {}
+    for typed_name, typed in table.items():
+        name, value = keyword(typed_name), _strip(typed)
+        if name in tidy:
+            raise BenchError(f"{source} gives {name} twice. Keep one.")
+        if name in ("needs", "sources"):
+            items = re.split(r",\s" if name == "sources" else ",", value) if isinstance(value, str) else value
+            if isinstance(items, list):
+                value = [_spelled(name, item) for item in map(_strip, items) if item != ""]
+        if value not in ("", None):
+            tidy[name] = _spelled(name, value)
+    return tidy
+
+
+def _strip(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _spelled(name: str, value: Any) -> Any:
+    return keyword(value) if isinstance(value, str) and name in ("kind", "provider", "needs") else value

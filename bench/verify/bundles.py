@@ -1,0 +1,171 @@
+"""Checks on a bundle: it ran under the rules it names, its verdict follows, and it is not a copy."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, render_prompt
+from bench.judge import judge
+from bench.model.bundle import Bundle, Evidence
+from bench.model.review import Note, Regrade
+from bench.model.study import provider_of
+from bench.model.verdict import Verdict
+from bench.study.state import latest_regrade
+from bench.verify.faults import FileFaults
+from bench.verify.files import Versions
+from bench.wire.reply import read_reply
+
+RESTORE = "Bundles are never edited: restore this one as the runner wrote it."
+CLOCK_SKEW = timedelta(days=1)
+
+
+def is_in_future(moment: datetime) -> bool:
+    return moment > datetime.now(UTC) + CLOCK_SKEW
+
+
+def check_notes(notes: Mapping[Path, Note], manifest_sha256: str, faults: FileFaults) -> None:
+    for path, note in notes.items():
+        if note.manifest_sha256 != manifest_sha256:
+            faults.add(path, f"is about other evidence than {note.run_id} now holds. {RESTORE}")
+        if is_in_future(note.at):
+            faults.add(path, "is dated in the future, so it would overrule later records. Record it again.")
+
+
+def check_attempt(
+    bundle: Bundle,
+    notes: Mapping[Path, Note],
+    added: Collection[Path],
+    versions: Versions,
+    faults: FileFaults,
+) -> None:
+    """`notes` are oldest first. `added` are the files that a change brings."""
+    attempt, record = bundle.attempt, bundle.path / "attempt.json"
+    live = not attempt.rehearsal
+    if provider_of(attempt.run_id) != attempt.provider.name:
+        faults.add(record, f"is an attempt on {attempt.provider.name}, which its run ID denies. {RESTORE}")
+    if is_in_future(attempt.started_at):
+        faults.add(record, f"is dated in the future. Check this machine's clock. {RESTORE}")
+    if live and (sign := _sign_of_rehearsal(bundle.contents.evidence)):
+        faults.add(record, f"calls the attempt live, but {sign}. A rehearsal is never published as live.")
+    protocol = versions.protocol(attempt.protocol, record, live=live)
+    provider = versions.provider(attempt.provider, record, live=live)
+    if protocol and provider:
+        _check_task(bundle, protocol, provider, faults)
+
+    regrades = {path: note for path, note in notes.items() if isinstance(note, Regrade)}
+    if protocol and provider and not regrades:
+        stated = bundle.contents.verdict
+        _check_verdict(bundle, stated, bundle.path / "verdict.json", protocol, provider, faults)
+    revision, latest = attempt.provider.revision, latest_regrade(regrades.values())
+    for path, regrade in regrades.items():
+        used = versions.provider(regrade.provider, path, live=live)
+        if regrade.provider.name != attempt.provider.name or regrade.provider.revision < revision:
+            faults.add(
+                path,
+                "uses another provider, or an older revision, than the attempt or an earlier regrade. "
+                "Remove it.",
+            )
+        revision = max(revision, regrade.provider.revision)
+        # A published regrade that was overruled may come from an earlier judge.
+        if protocol and used and (regrade is latest or path in added):
+            _check_verdict(bundle, regrade.verdict, path, protocol, used, faults)
+
+
+def _check_verdict(
+    bundle: Bundle,
+    stated: Verdict,
+    source: Path,
+    protocol: ProtocolEntry,
+    provider: ProviderEntry,
+    faults: FileFaults,
+) -> None:
+    derived = judge(protocol.spec, provider.spec, bundle.contents.evidence)
+    if derived != stated:
+        faults.add(
+            source,
+            f"does not follow from the evidence: {_difference(stated, derived)}. If it was edited, "
+            f"restore it; if the judge was corrected since, run `bench regrade {bundle.run_id}`, "
+            "and remove any earlier regrade that is not published yet.",
+        )
+
+
+def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry, faults: FileFaults) -> None:
+    attempt, record = bundle.attempt, bundle.path / "attempt.json"
+    name = f"protocol {protocol.spec.version}"
+    if bundle.contents.prompt != render_prompt(
+        protocol, provider.spec, attempt.run_id, attempt.task.recipient
+    ):
+        faults.add(bundle.path / "prompt.txt", f"is not the prompt of {name}. {RESTORE}")
+    if attempt.task.subject != protocol.spec.subject(attempt.run_id):
+        faults.add(record, f"gives another subject than {name}. {RESTORE}")
+    if not attempt.rehearsal and attempt.environment.limits != protocol.spec.limits:
+        faults.add(record, f"gives other limits than {name}, which only a rehearsal may. {RESTORE}")
+
+
+def _sign_of_rehearsal(evidence: Evidence) -> str | None:
+    for exchange in evidence.gateway.exchanges:
+        headers = exchange.reply.headers if exchange.reply else {}
+        if exchange.upstream == "simulator" or "x-bench-simulator" in map(str.lower, headers):
+            return f"its gateway log names a simulator in exchange {exchange.number}"
+    if evidence.attempt.agent.is_script or evidence.attempt.agent.script is not None:
+        return "its agent was scripted"
+    if evidence.attempt.environment.sandbox == "local":
+        return "it ran in the local sandbox"
+    return None
+
+
+def _difference(stated: Verdict, derived: Verdict) -> str:
+    if stated.outcome != derived.outcome:
+        return f"it says {stated.outcome}, and the judge derives {derived.outcome}"
+    if checks := sorted({check.id for check in set(stated.checks) ^ set(derived.checks)}):
+        return f"the judge differs on {', '.join(checks)}"
+    fields = [name for name, value in stated if value != getattr(derived, name)]
+    return f"the judge derives another value for {', '.join(fields)}"
+
+
+class Copies:
+    """Keeps a digest of each thing that two real attempts never share. One match is enough."""
+
+    def __init__(self, catalog: Catalog, faults: FileFaults) -> None:
+        self._catalog = catalog
+        self._faults = faults
+        self._first: dict[bytes, Path] = {}
+
+    def check(self, bundle: Bundle) -> None:
+        shared: dict[Path, list[str]] = {}
+        for what, text in self._traits(bundle):
+            text = f"{what}\n{text}".replace(bundle.run_id, "")
+            first = self._first.setdefault(
+                hashlib.sha256(text.encode(errors="replace")).digest(), bundle.path
+            )
+            if first != bundle.path:
+                shared.setdefault(first, []).append(what)
+        for other, traits in shared.items():
+            self._faults.add(
+                bundle.path,
+                f"and {other.name} have the same {', '.join(traits)}, so one is a copy of the other. "
+                "Remove the copy, and run the attempt.",
+            )
+
+    def _traits(self, bundle: Bundle) -> Iterator[tuple[str, str]]:
+        attempt, evidence = bundle.attempt, bundle.contents.evidence
+        if attempt.coding_seconds is not None:
+            yield "start and end", f"{attempt.started_at.timestamp()} {attempt.ended_at.timestamp()}"
+        # A script prints the same each time; a CLI's stream has its own identifiers.
+        if not attempt.agent.is_script and attempt.usage.tool_calls:
+            yield "trace", bundle.contents.stdout
+        answered = [(send, send.reply) for send in evidence.gateway.sends if send.reply]
+        if answered and (tests := evidence.workspace.tests):
+            timings = [event.seconds for event in bundle.contents.trace.events]
+            if not any(send.request_record for send, _ in answered):
+                timings.append(attempt.coding_seconds)  # Without the record's time, the rest could coincide.
+            runs = tests, evidence.workspace.tests_bite
+            yield "requests, test runs and timings", repr((answered, runs, timings))
+        for send, reply in answered:
+            provider = self._catalog.provider(attempt.provider.name, attempt.provider.revision).spec
+            answer = read_reply(provider, reply, send.reading.route)
+            # Pseudonyms repeat, so only an ID that keeps a long part of its own says anything.
+            own_part = (answer.message_id or "").partition("@")[0]
+            if answer.outcome == "accepted" and not answer.test_mode and len(own_part) >= 16:
+                yield "message ID", f"{provider.name} {answer.message_id}"
