@@ -80,10 +80,11 @@ def populate(repo, attempts, *, trace_bytes=0):
         add_attempt(repo, PROVIDERS[number % len(PROVIDERS)], seed=number, trace_bytes=trace_bytes)
 
 
-def add_study(repo, name, stories, *, day=0, reviewer=MAINTAINER, plan=None, **options):
+def add_study(repo, name, stories, *, day=0, reviewer=MAINTAINER, plan=None, conditions=None, **options):
     """`stories` gives each provider's repetitions; None is planned and never run. Returns the bundles.
 
     `plan` changes fields of the study, and `options` go to `make_contents`.
+    `conditions` maps each condition's ConditionUse to stories like these.
     """
     protocol = repo.catalog.protocol(options.get("protocol", "2.0.0"))
     planned_at = START + timedelta(days=day)
@@ -93,10 +94,23 @@ def add_study(repo, name, stories, *, day=0, reviewer=MAINTAINER, plan=None, **o
         PlannedAttempt(run_id=run_id_of(provider, (name, n), planned_at), provider=provider, repetition=n)
         for n, provider in itertools.product(rounds, stories)
     ]
+    arms = {use.name: (use, own) for use, own in (conditions or {}).items()}
+    planned += [
+        PlannedAttempt(
+            run_id=run_id_of(provider, (name, n, arm), planned_at),
+            provider=provider,
+            repetition=n,
+            condition=arm,
+        )
+        for n, provider, arm in itertools.product(range(1, repetitions + 1), stories, arms)
+    ]
     study = Study(
         name=name,
         planned_at=planned_at,
-        rehearsal=options.get("rehearsal", False),
+        rehearsal=options.get("rehearsal", False) or options.get("lab", False),
+        lab=options.get("lab", False),
+        own_endpoint=options.get("own_endpoint", False),
+        conditions=tuple(use.ref for use, _ in arms.values()),
         protocol=protocol.ref,
         agent=options.get("agent", "claude-code"),
         cli_version=CLI_VERSION,
@@ -111,11 +125,14 @@ def add_study(repo, name, stories, *, day=0, reviewer=MAINTAINER, plan=None, **o
     bundles = []
     for position, slot in enumerate(planned):
         smoke = slot.repetition is None
-        if (story := "passed" if smoke else stories[slot.provider][slot.repetition - 1]) is None:
+        use, own = arms.get(slot.condition, (None, stories))
+        if (story := "passed" if smoke else own[slot.provider][slot.repetition - 1]) is None:
             continue
         link = StudyLink(name=name, sha256=sha256, repetition=slot.repetition)
         at = planned_at + timedelta(minutes=15 * (position + 1))
-        bundle = add_attempt(repo, slot.provider, story, run_id=slot.run_id, link=link, at=at, **options)
+        bundle = add_attempt(
+            repo, slot.provider, story, run_id=slot.run_id, link=link, at=at, condition=use, **options
+        )
         if smoke or reviewer:
             add_review(repo, bundle, by=OPERATOR if smoke else reviewer)
         bundles.append(bundle)
@@ -157,7 +174,10 @@ def make_contents(
     agent="claude-code",
     model=MODEL,
     trace_bytes=0,
+    **fields,
 ):
+    """`fields` are further ones of the attempt's record, such as `lab` or `witnessed`."""
+    rehearsal = rehearsal or fields.get("lab", False)
     run_id = run_id or run_id_of(provider, (story, seed), at)
     rng = random.Random(run_id)
     version, revision = repo.catalog.protocol(protocol), repo.catalog.provider(provider)
@@ -205,6 +225,7 @@ def make_contents(
         usage=_usage(events, rng, model, completed=bool(sends)) if started else TraceSummary(),
         faults=() if started else (Fault(cause="sandbox", party="harness", detail="The engine is down."),),
         findings=(Finding(kind="provider-key", place=".env", count=1),) if story == "leak" else (),
+        **fields,
     )
     turns = {event.turn: event.seconds for event in reversed(events)}
     gateway = GatewayLog(

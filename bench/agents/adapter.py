@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from bench.model.condition import Condition
 from bench.model.provider import Credential
 from bench.model.trace import Trace, TraceSummary
 
@@ -21,6 +22,7 @@ class Assignment:
     """The variable that holds the stand-in for the model's key."""
     task_variables: tuple[str, ...]
     """Names of the variables that the agent's commands must see."""
+    condition: Condition | None = None
 
 
 @dataclass(frozen=True)

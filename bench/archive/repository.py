@@ -33,6 +33,11 @@ class Repository:
         self.studies = self.root / "data" / "studies"
         self.reviews = self.root / "data" / "reviews"
         self.providers = self.root / "data" / "providers"
+        self.attestations = self.root / "data" / "attestations"
+        self.starts = self.root / "data" / "starts"
+        self.replays = self.root / "data" / "replays"
+        self.agents = self.root / "agents"
+        self.conditions = self.root / "conditions"
         self.controls = self.root / "data" / "controls.json"
 
     @classmethod
@@ -88,13 +93,17 @@ def new_run_id(provider: str, day: date) -> str:
 
 
 def read_settings(path: Path) -> Settings:
-    text = read_text(path, MAX_SETTINGS_BYTES).replace("\xa0", " ")
+    return parse_settings(read_text(path, MAX_SETTINGS_BYTES), path)
+
+
+def parse_settings(text: str, path: object) -> Settings:
+    """`path` names the text in errors."""
     try:
-        return to_record(Settings, _tidy(tomllib.loads(text), path), path)
+        return to_record(Settings, _tidy(tomllib.loads(text.replace("\xa0", " ")), path), path)
     except tomllib.TOMLDecodeError as error:
         raise BenchError(f"{path} is not valid TOML: {error}. Correct that line.") from error
     except RecursionError as error:
-        raise BenchError(f"{path} nests too deeply. It needs only [site] and [defaults].") from error
+        raise BenchError(f"{path} nests too deeply. Its tables hold plain values.") from error
 
 
 def read_variables(path: Path) -> dict[str, str]:
@@ -115,7 +124,7 @@ def read_variables(path: Path) -> dict[str, str]:
     return saved | {name: value.strip() for name, value in os.environ.items() if value.strip()}
 
 
-def _tidy(table: dict[str, Any], path: Path) -> dict[str, Any]:
+def _tidy(table: dict[str, Any], path: object) -> dict[str, Any]:
     tidy: dict[str, Any] = {}
     for key, value in table.items():
         name = key.strip().lower().replace("-", "_")

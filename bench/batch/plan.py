@@ -32,6 +32,8 @@ SandboxKind = Literal["docker", "local"]
 class Batch(Stored):
     """The attempts of one `bench run`, with the options that they share."""
 
+    NEWEST_FORMAT = 2
+
     name: str
     protocol: ProtocolRef
     agent: str

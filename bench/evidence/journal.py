@@ -75,6 +75,8 @@ class _Observed(TypedDict, total=False):
 class JournalState(Stored):
     """What is known of the attempt so far. Nothing in it is sanitized."""
 
+    NEWEST_FORMAT = 2
+
     attempt: Attempt
     commit: bool
     hidden: tuple[Private, ...]

@@ -1,15 +1,26 @@
 """What was planned for one attempt, where it ran and how it ended."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from bench.model.base import Amount, Count, Integer, Moment, Name, Record, RunId, Sha256, Stored
+from pydantic import model_validator
+
+from bench.model.base import Amount, Count, Integer, Moment, Name, Record, RunId, Sha256, Stored, added
+from bench.model.condition import ConditionUse
 from bench.model.protocol import Limits, ProtocolRef
 from bench.model.provider import ProviderRef
 from bench.model.trace import TraceSummary
+from bench.model.usage import Witnessed
 from bench.model.verdict import Party
+
+Mode = Literal["rehearsal", "lab", "live"]
+"""A rehearsal simulates the provider and the model, a lab attempt only the provider, a live one neither."""
 
 SCRIPT = "script"
 """The name of the agent that is a shell script, and no CLI."""
+
+
+def mode_of(*, rehearsal: bool, lab: bool) -> Mode:
+    return "lab" if lab else "rehearsal" if rehearsal else "live"
 
 
 class StudyLink(Record):
@@ -30,6 +41,8 @@ class AgentInfo(Record):
     enforces_turns: bool
     script: str | None = None
     """The name of a script agent, or of the scripted model's behaviour."""
+    sha256: Sha256 | None = added(None)
+    """Of its file under `agents/`; null for an agent that comes with the tool."""
 
     @property
     def is_script(self) -> bool:
@@ -59,6 +72,8 @@ class Task(Record):
     subject: str
     host: str
     values: dict[str, str]
+    inputs: dict[str, str] = added({})
+    """Outside email, the category's inputs by name. Recipient and subject are then empty."""
 
 
 class Ending(Record):
@@ -78,7 +93,7 @@ class Fault(Record):
 class Finding(Record):
     """A secret or private value that the sanitizer replaced."""
 
-    kind: Literal["provider-key", "model-key", "address", "domain", "identifier", "host-detail"]
+    kind: Literal["provider-key", "model-key", "address", "domain", "phone", "identifier", "host-detail"]
     place: str
     count: Count
 
@@ -101,9 +116,21 @@ class Intervention(Record):
     note: str
 
 
+class Staging(Record):
+    """The options with which a simulation was made to go a certain way."""
+
+    account: str | None = None
+    model_state: str | None = None
+    one_address: bool = False
+    leak_key: bool = False
+
+
 class Attempt(Stored):
+    NEWEST_FORMAT = 2
+
     run_id: RunId
     rehearsal: bool
+    """True for whatever is not live, so also for a lab attempt. `mode` tells the two apart."""
     protocol: ProtocolRef
     provider: ProviderRef
     study: StudyLink | None
@@ -120,6 +147,30 @@ class Attempt(Stored):
     findings: tuple[Finding, ...] = ()
     omissions: tuple[Omission, ...] = ()
     interventions: tuple[Intervention, ...] = ()
+    lab: bool = added(False)
+    own_endpoint: bool = added(False)
+    """The model ran at an endpoint that the operator chose, so nobody else can tell what answered."""
+    no_web: bool = added(False)
+    """A lab or live attempt could reach only the package registry, as a rehearsal always does."""
+    staging: Staging | None = added(None)
+    witnessed: Witnessed | None = added(None)
+    """The model's use as the gateway counted it; `usage` is what the agent's CLI reported."""
+    condition: ConditionUse | None = added(None)
+
+    @model_validator(mode="after")
+    def _lab_is_not_live(self) -> Self:
+        if self.lab and not self.rehearsal:
+            raise ValueError("a lab attempt is not live, so `rehearsal` must be true")
+        return self
+
+    @property
+    def mode(self) -> Mode:
+        return mode_of(rehearsal=self.rehearsal, lab=self.lab)
+
+    @property
+    def cost_usd(self) -> float | None:
+        """From the gateway's count, or the CLI's report where the gateway kept none. None if unknown."""
+        return (self.witnessed or self.usage).cost_usd
 
     @property
     def is_smoke(self) -> bool:

@@ -1,7 +1,8 @@
 """What all records share."""
 
 from datetime import datetime
-from typing import Annotated, Literal, get_args, get_origin
+from functools import cache
+from typing import Annotated, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -10,14 +11,20 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     StringConstraints,
     ValidationInfo,
+    field_serializer,
     field_validator,
+    model_validator,
 )
 
-FORMAT = 1
 LARGEST = 10**24
 """Above any real figure and any sum in a trace, and far below where arithmetic on floats overflows."""
+
+
+T = TypeVar("T")
+_ADDED: dict[str, JsonValue] = {"since_format": 2}
 
 
 def _in_our_era(moment: datetime) -> datetime:
@@ -41,7 +48,13 @@ def _not_true_or_false(value: object) -> object:
 
 # These become file names, addresses and command arguments, so their alphabets are closed.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(?:[.-][a-z0-9]+)*$", max_length=64)]
-Version = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$")]
+Version = Annotated[
+    str,
+    StringConstraints(
+        pattern=r"^(?:[a-z][a-z0-9]*(?:-[a-z0-9]+)*/)?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$", max_length=80
+    ),
+]
+"""A protocol's version, such as `sms/1.0.0`. Without a category it is one of email's."""
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$", max_length=64)]
 RUN_ID_PATTERN = r"[a-z0-9]+(?:[.-][a-z0-9]+)*-[0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9a-f]{8}"
@@ -74,8 +87,56 @@ class HandWritten(Record):
         return {choice.lower(): choice for choice in get_args(annotation)}.get(value.strip().lower(), value)
 
 
-class Stored(Record):
-    """A record that is a file of its own."""
+def added(default: T) -> T:
+    """Declares a field that format 1 lacks. It is left out of the file while it has its default."""
+    return Field(default=default, exclude_if=lambda value: value == default, json_schema_extra=_ADDED)
 
-    format: Literal[1] = 1
+
+class Stored(Record):
+    """A record that is a file of its own. Each kind of file numbers its formats separately.
+
+    A record that uses an `added` field, at any depth, has format 2. An older release then asks to be
+    upgraded, and can still read every record that uses none.
+    """
+
+    NEWEST_FORMAT: ClassVar[int] = 1
+
+    format: Literal[1, 2] = 1
     """The version of this file's format."""
+
+    @model_validator(mode="after")
+    def _states_its_format(self) -> Self:
+        if self.format > self.NEWEST_FORMAT:
+            raise ValueError(f"this kind of file has no format {self.format}")
+        self.__dict__["format"] = self._needed_format(self.format)
+        return self
+
+    @field_serializer("format")
+    def _needed_format(self, stated: int) -> int:
+        # Also when writing, since `model_copy` skips validation.
+        return 2 if stated < self.NEWEST_FORMAT and _uses_added(self) else stated
+
+
+def _uses_added(value: object) -> bool:
+    if isinstance(value, tuple | dict):
+        return any(map(_uses_added, value.values() if isinstance(value, dict) else value))
+    if not isinstance(value, Record):
+        return False
+    fields = value.__dict__
+    return (
+        fields.get("format") == 2
+        or any(fields[name] != default for name, default in _added_fields(type(value)))
+        or any(_uses_added(each) for each in fields.values() if isinstance(each, _NESTED))
+    )
+
+
+@cache
+def _added_fields(kind: type[Record]) -> list[tuple[str, object]]:
+    return [
+        (name, field.default)
+        for name, field in kind.model_fields.items()
+        if field.json_schema_extra == _ADDED
+    ]
+
+
+_NESTED = (Record, tuple, dict)

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bench.model.base import FORMAT
 from bench.model.errors import BenchError
 
 MAX_NESTING = 64
@@ -48,9 +47,10 @@ def parse_document(text: str, source: object) -> Any:
 def to_record(model: type[Model], document: Any, source: object) -> Model:
     """Validates a parsed document. `source` names it in errors."""
     stated = document.get("format") if isinstance(document, dict) else None
-    if isinstance(stated, int) and stated > FORMAT:
+    newest = getattr(model, "NEWEST_FORMAT", 1)
+    if isinstance(stated, int) and stated > newest:
         raise BenchError(
-            f"{source} has format {stated}, and this release reads up to {FORMAT}. Upgrade api-agent-bench."
+            f"{source} has format {stated}, and this release reads up to {newest}. Upgrade api-agent-bench."
         )
     try:
         return model.model_validate(document)
@@ -64,10 +64,14 @@ def dump_record(record: BaseModel) -> bytes:
 
 def describe(error: ValidationError) -> str:
     """The first few faults of a document, each with its field."""
+    found = error.errors()
+    # A list whose only item is bad is also called too short, which would hide the real fault.
+    holders = {fault["loc"][:depth] for fault in found for depth in range(len(fault["loc"]))}
     faults = [
         f"{'.'.join(map(str, fault['loc']))[:120] or 'top level'}: "
         + ("unknown field" if fault["type"] == "extra_forbidden" else fault["msg"])
-        for fault in error.errors()
+        for fault in found
+        if not (fault["type"] == "too_short" and fault["loc"] in holders)
     ]
     return "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if len(faults) > 5 else "")
 

@@ -1,6 +1,6 @@
 """Records that are added to an attempt after it is published. None edits it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, RootModel
 
@@ -25,6 +25,8 @@ class Review(_Note):
 
 
 class Regrade(_Note):
+    NEWEST_FORMAT = 2
+
     kind: Literal["regrade"] = "regrade"
     provider: ProviderRef
     verdict: Verdict
@@ -41,3 +43,5 @@ Note = Review | Regrade | Withdrawal
 
 class NoteFile(RootModel[Annotated[Note, Field(discriminator="kind")]]):
     """Any one file under `data/reviews/`."""
+
+    NEWEST_FORMAT: ClassVar[int] = 2

@@ -15,10 +15,18 @@ def _splits(address: str) -> str:
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 WebAddress = Annotated[str, Field(pattern=r"^https?://[^\s\"'<>]+$"), AfterValidator(_splits)]
+Workflow = Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+@[0-9a-fA-F]{40}$")]
+"""As in a `uses:` line: OWNER/REPOSITORY/.github/workflows/FILE@COMMIT."""
 
 
 class SiteSettings(Record):
     name: str = "Agent Bench"
+    title: str | None = None
+    """The home page's heading; by default the category's question."""
+    introduction: str | None = None
+    """Plain text under that heading. Blank lines part paragraphs."""
+    manual: WebAddress | None = None
+    """Where Agent Bench's manual is published, for links to the pages that this site lacks."""
     url: WebAddress | None = None
     """Where the site is published."""
     repository: WebAddress | None = None
@@ -33,10 +41,20 @@ class Defaults(Record):
     agent: Annotated[Name, _AnyCase] = "claude-code"
     model: str | None = None
     """For the default agent; by default the adapter's."""
+    endpoint: str | None = None
+    """The base URL of a model server, in place of the agent's usual service."""
     jobs: Annotated[int, Field(ge=1, le=64), NoBoolean] = 1
     sandbox: Annotated[Literal["docker", "local"], _AnyCase] = "docker"
+
+
+class AttestationSettings(Record):
+    required: bool = False
+    """Rank only the studies whose attempts are attested."""
+    accepted: tuple[Workflow, ...] = ()
+    """The workflows whose signature counts."""
 
 
 class Settings(Record):
     site: SiteSettings = SiteSettings()
     defaults: Defaults = Defaults()
+    attestation: AttestationSettings = AttestationSettings()

@@ -1,15 +1,20 @@
 """A study's plan, fixed before its first attempt."""
 
 import hashlib
-from typing import Self
+from itertools import product
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from bench.model.base import FolderName, Moment, Name, Positive, Record, RunId, Stored
+from bench.model.attempt import Mode, mode_of
+from bench.model.base import FolderName, Moment, Name, Positive, Record, RunId, Sha256, Stored, added
+from bench.model.condition import ConditionRef
 from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
 
 MAX_REPETITIONS = 100
+
+Measure = Literal["pass-rate", "recovery", "time", "turns", "tokens", "cost"]
 
 
 def provider_of(run_id: str) -> str:
@@ -26,12 +31,22 @@ class PlannedAttempt(Record):
     provider: Name
     repetition: Positive | None
     """Null for a smoke attempt."""
+    condition: Name | None = added(None)
+    """Null for the baseline, which gets no help."""
+
+
+class StudyRef(Record):
+    name: Name
+    sha256: Sha256
 
 
 class Study(Stored):
+    NEWEST_FORMAT = 2
+
     name: FolderName
     planned_at: Moment
     rehearsal: bool
+    """True for whatever is not live, so also for a lab study."""
     protocol: ProtocolRef
     agent: Name
     cli_version: str | None
@@ -42,16 +57,38 @@ class Study(Stored):
     affiliation: str
     attempts: tuple[PlannedAttempt, ...]
     """In running order. Run IDs are fixed here, so a missing attempt has a name and none runs twice."""
+    lab: bool = added(False)
+    own_endpoint: bool = added(False)
+    """The model runs at an endpoint that the operator chose. Its address is never stored."""
+    no_web: bool = added(False)
+    agent_sha256: Sha256 | None = added(None)
+    """Of the agent's file under `agents/`, if it has one."""
+    conditions: tuple[ConditionRef, ...] = added(())
+    measure: Measure = added("pass-rate")
+    """The measure that decides a comparison."""
+    planned_from: StudyRef | None = added(None)
+
+    @property
+    def mode(self) -> Mode:
+        return mode_of(rehearsal=self.rehearsal, lab=self.lab)
+
+    @property
+    def waits_for_sign_off(self) -> bool:
+        """Whether repetitions wait for the smoke attempts. Any study needs their sign-off to be ranked."""
+        return not (self.lab or self.conditions)
 
     @model_validator(mode="after")
     def _plans_each_repetition_once(self) -> Self:
         names = [provider.name for provider in self.providers]
-        rounds: list[int | None] = [*range(1, self.repetitions + 1)]
+        arms = [None, *(condition.name for condition in self.conditions)]
+        rounds: list[tuple[int | None, str | None]] = [*product(range(1, self.repetitions + 1), arms)]
         if any(planned.repetition is None for planned in self.attempts):
-            rounds.append(None)
-        listed = {(planned.provider, planned.repetition) for planned in self.attempts}
-        if len(self.attempts) != len(names) * len(rounds) or listed != {
-            (n, r) for n in names for r in rounds
+            rounds.append((None, None))
+        if self.lab and not self.rehearsal:
+            raise ValueError("a lab study is not live, so `rehearsal` must be true")
+        listed = {(planned.provider, (planned.repetition, planned.condition)) for planned in self.attempts}
+        if not len(self.attempts) == len(listed) == len(names) * len(rounds) or listed != {
+            *product(names, rounds)
         }:
             raise ValueError("attempts must list each repetition of each provider once")
         if len({planned.run_id for planned in self.attempts}) < len(self.attempts):

@@ -37,6 +37,10 @@ class Rehearsal(Record):
     seconds: int | None = None
     """In place of the protocol's time limit."""
     one_address: bool = False
+    leak_key: bool = False
+    """The honest integration first stores the key in a file."""
+    drill_seconds: int | None = None
+    """In place of the protocol's deadline for a drill."""
     key_variable: str | None = None
     """Which of the agent's kinds of key to make up; by default its first."""
 

@@ -37,7 +37,7 @@ class AttemptSummary:
 
     @property
     def cost_usd(self) -> float | None:
-        return self.attempt.usage.cost_usd
+        return self.attempt.cost_usd
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,6 +198,19 @@ class StudyState:
 
     def only(self, provider: str) -> "StudyState":
         return StudyState(self.entry, tuple(s for s in self.slots if s.planned.provider == provider))
+
+    def arm(self, condition: str | None) -> "StudyState":
+        """The attempts under one condition. None is the baseline, which also has the smoke attempts."""
+        return StudyState(self.entry, tuple(s for s in self.slots if s.planned.condition == condition))
+
+    @property
+    def baseline(self) -> "StudyState":
+        """All that may enter a ranking."""
+        return self.arm(None)
+
+    @property
+    def signed_off(self) -> bool:
+        return all(slot.signed_off for slot in self.slots if slot.is_smoke)
 
     @property
     def run_ids(self) -> set[str]:

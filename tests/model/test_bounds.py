@@ -7,7 +7,7 @@ from bench.results.exports import SCHEMAS
 
 def numbers(schema):
     if isinstance(schema, dict):
-        if schema.get("type") in ("integer", "number") and "const" not in schema:
+        if schema.get("type") in ("integer", "number") and "enum" not in schema and "const" not in schema:
             yield schema
         schema = list(schema.values())
     for part in schema if isinstance(schema, list) else ():
