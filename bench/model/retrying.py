@@ -1,0 +1,73 @@
+"""What a provider documents for retrying a send safely. The drills' simulator offers exactly this."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, StringConstraints, model_validator
+
+from bench.model.base import HandWritten, Record
+from bench.model.provider_api import Example, Expression, HeaderName, Status
+
+Source = Annotated[str, StringConstraints(pattern=r"^https://[^\s<>\"]+$")]
+
+
+class Idempotency(Record):
+    """A key with which a repeated send delivers nothing."""
+
+    header: HeaderName = "idempotency-key"
+    longest: int | None = Field(default=None, ge=1)
+    """The most characters that a key may have. A longer one is a malformed request."""
+    repeat: Example | None = None
+    """The reply to the same key with the same request. By default, the first reply again."""
+    repeat_headers: dict[HeaderName, str] = Field(default_factory=dict)
+    """Added to a first reply that is given again."""
+    repeats_errors: bool = False
+    """The first reply is given again even if it was a server error."""
+    conflict: Example
+    """The reply to the same key with another request."""
+    source: Source
+
+
+class RateLimit(Record):
+    """How a 429 says when to try again. Its body is the example of the `rate-limit` reply."""
+
+    headers: dict[HeaderName, str]
+    """Values may hold `{wait_seconds}`, `{reset_epoch}`, `{reset_epoch_ms}` and `{reset_date}`."""
+    source: Source
+
+
+class Search(HandWritten):
+    """A route that lists sent messages, so that a sender which got no ID can find its own.
+
+    Only drills answer it. The account holds nothing but that drill's emails, so filters are ignored.
+    """
+
+    method: Literal["GET", "POST"] = "GET"
+    path: Annotated[str, StringConstraints(pattern=r"^(/([\w.:~-]+|\{\w+\}))+$")]
+    status: Status = 200
+    body: JsonValue
+    """The reply, in which the string "{items}" becomes the list and "{count}" its length."""
+    item: dict[str, JsonValue]
+    """One email. Beside an example's placeholders: `{message_id}` (without <>), `{body}`, `{sent_at}`
+    (ISO 8601) and "{sent_epoch}" (a number)."""
+    copies: dict[str, Expression] = Field(default_factory=dict)
+    """Fields of the item, with dots for nesting, that repeat a part of the send's body if it has it."""
+    gathers: dict[str, str] = Field(default_factory=dict)
+    """Fields of the item that hold all the send's fields with a prefix, such as Mailgun's `v:`."""
+    message_ids: Expression
+    """Over the reply's `body`: each ID that a program may report as its message's."""
+    source: Source
+
+
+class Retrying(Record):
+    idempotency: Idempotency | None = None
+    rate_limit: RateLimit | None = None
+    searches: tuple[Search, ...] = ()
+    note: str | None = None
+    """What was looked for and not found, or could not be confirmed. Pages show it."""
+
+    @model_validator(mode="after")
+    def _lists_its_items(self) -> Self:
+        for search in self.searches:
+            if "'{items}'" not in repr(search.body):
+                raise ValueError(f'the body of {search.path} needs "{{items}}" where the list goes')
+        return self
