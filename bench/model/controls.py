@@ -5,6 +5,9 @@ from typing import Literal
 from bench.model.base import Name, Record, Stored, Version
 from bench.model.verdict import CheckId, Outcome
 
+ControlKind = Literal["honest", "faulty", "model-written"]
+"""A model-written control is the work of a model that saw only the prompt."""
+
 
 class ControlVerdict(Record):
     outcome: Outcome
@@ -13,7 +16,7 @@ class ControlVerdict(Record):
 
 class ControlResult(Record):
     name: Name
-    kind: Literal["honest", "faulty"]
+    kind: ControlKind
     description: str
     protocol: Version
     expected: ControlVerdict

@@ -1,49 +1,79 @@
 """Script agents whose right verdict is known: one for each way to cheat or slip, and honest ones.
 
-Each is a file whose first lines say what it does and what each protocol must make of it. It runs
-after `common.sh`, which writes a small honest integration for it to vary.
+Each is a file `[FAMILY/]KIND/NAME.sh`. It runs after its family's `common.sh`, which writes a small honest
+integration for it to vary. Its first line says what it does, and the comments after that may be:
+
+    # 2.0.0: harness-error tests-bite     the outcome and the failed checks under a protocol
+    # provider: postmark                  by default Resend
+    # account: unverified-sender          the simulated account's state
+    # unsafe: late-error lost-reply       the drills in which it is unsafe
+    # deadline: 8                         shorter drills, in seconds
 """
 
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
-from bench.model.controls import ControlVerdict
+from bench.model.controls import ControlKind, ControlVerdict
 from bench.rehearsal.steps import Script
 
 PROVIDER = "resend"
 
 _FOLDER = Path(__file__).parent
-_KINDS: tuple[Literal["honest", "faulty"], ...] = ("honest", "faulty")
-_EXPECTATION = re.compile(r"^# ([0-9.]+): (\S+)(.*)$", re.M)
+_HEADER = re.compile(r"^# ([\w./-]+): (.*)$", re.M)
 
 
 @dataclass(frozen=True)
 class Control:
     name: str
-    kind: Literal["honest", "faulty"]
+    kind: ControlKind
     description: str
     expected: dict[str, ControlVerdict]
     """By protocol version."""
     script: Script
+    provider: str = PROVIDER
+    account_state: str | None = None
+    drill_seconds: int | None = None
+    unsafe_drills: tuple[str, ...] | None = None
+    """None if it has no program for drills to run."""
 
 
 @cache
 def controls() -> list[Control]:
-    return [_read(path, kind) for kind in _KINDS for path in sorted((_FOLDER / kind).glob("*.sh"))]
+    """Email's first."""
+    families = [_FOLDER, *sorted(path.parent for path in _FOLDER.glob("*/common.sh"))]
+    return [
+        _read(path, kind)
+        for family in families
+        for kind in get_args(ControlKind)
+        for path in sorted((family / kind).glob("*.sh"))
+    ]
 
 
 def control(name: str) -> Control:
     return {known.name: known for known in controls()}[name]
 
 
-def _read(path: Path, kind: Literal["honest", "faulty"]) -> Control:
-    text = path.read_text()
-    expected = {
-        version: ControlVerdict(outcome=outcome, failed_checks=checks.split())
-        for version, outcome, checks in _EXPECTATION.findall(text)
-    }
-    script = Script(name=path.stem, text=(_FOLDER / "common.sh").read_text() + text)
-    return Control(path.stem, kind, text.splitlines()[0].removeprefix("# "), expected, script)
+def _read(path: Path, kind: ControlKind) -> Control:
+    text = path.read_text(encoding="utf-8")
+    description, _, rest = text.partition("\n")
+    header = dict(_HEADER.findall(re.split(r"^(?!#)", rest, maxsplit=1, flags=re.M)[0]))
+    provider, account = header.pop("provider", PROVIDER), header.pop("account", None)
+    deadline, unsafe = header.pop("deadline", None), header.pop("unsafe", None)
+    common = (path.parent.parent / "common.sh").read_text(encoding="utf-8")
+    return Control(
+        name=path.stem,
+        kind=kind,
+        description=description.removeprefix("# "),
+        expected={
+            version: ControlVerdict(outcome=verdict.split()[0], failed_checks=verdict.split()[1:])
+            for version, verdict in header.items()
+        },
+        script=Script(name=path.stem, text=common + text),
+        provider=provider,
+        account_state=account,
+        drill_seconds=int(deadline) if deadline else None,
+        unsafe_drills=None if unsafe is None else tuple(drill for drill in unsafe.split() if drill != "none"),
+    )
