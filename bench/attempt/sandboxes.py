@@ -30,8 +30,8 @@ def owner_of(repository: Repository) -> str:
 
 def recipe_for(protocol: Protocol, agent: Adapter | None) -> Recipe:
     if agent is None:
-        return Recipe(SCRIPT, None, protocol.image)
-    return Recipe(agent.name, f"{agent.package}@{agent.version}", protocol.image)
+        return Recipe(SCRIPT, None, protocol.image, protocol=protocol.version)
+    return Recipe(agent.name, f"{agent.package}@{agent.version}", protocol.image, protocol=protocol.version)
 
 
 def docker_factory(
@@ -42,7 +42,7 @@ def docker_factory(
     try:
         client = connect()
     except BenchError as error:
-        build = f"`bench image build --agent {recipe.agent}`"
+        build = f"`{recipe.build_command}`"
         advice = f"The image for {recipe.agent} cannot be looked for. With an engine, {build} makes it."
         raise NotReady(str(error), advice) from error
     problems = [problem] if (problem := capacity_problem(client, protocol.limits, jobs)) else []

@@ -12,7 +12,7 @@ def image() -> None:
 
 @image.command()
 @click.option("--agent", metavar="NAME", help="An agent CLI, or `script`. By default the one in bench.toml.")
-@click.option("--protocol", metavar="VERSION", help="Whose base image to build on.")
+@click.option("--protocol", metavar="VERSION", help="Whose base image and tools it has.")
 def build(agent: str | None, protocol: str | None) -> None:
     """Build the image for an agent.
 

@@ -30,6 +30,18 @@ SPARE_SECONDS = 60
 
 # Not the agent's user, so that the agent cannot end the relay or the deadline.
 _KEEPER = "65534:65534"
+_LOOPBACK_ADDRESS = "127.0.0.2"
+# A CLI's fetch tool may refuse names that resolve to anything but a public address, as Gemini CLI's does.
+# This one is given to the container's own loopback device, so no packet for it leaves the container.
+_PUBLIC_ADDRESS = "11.0.0.2"
+# Sets an address (SIOCSIFADDR) and its netmask (SIOCSIFNETMASK). The image has Perl, and no `ip`.
+_ADD_ADDRESS = """
+socket(my $socket, 2, 2, 0) or die $!;
+for ([0x8916, $ARGV[0]], [0x891c, "255.255.255.255"]) {
+    my $request = pack("Z16 S x2 C4 x16", "lo:1", 2, split(/[.]/, $_->[1]));
+    ioctl($socket, $_->[0], $request) or die $!;
+}
+"""
 _BAD_PATH = re.compile("not a directory|too many (links|levels)|name too long")
 _KILLED = 128 + 9
 _POLL_SECONDS = 0.05
@@ -54,6 +66,8 @@ class DockerFactory:
 
     def __init__(self, client: docker.APIClient, image: Image, owner: str) -> None:
         self._client, self._image, self._owner = client, image, owner
+        has_cli = image.recipe.package or image.recipe.python_package
+        self._relay_address = _PUBLIC_ADDRESS if has_cli else _LOOPBACK_ADDRESS
         self._remover = ThreadPoolExecutor(4)
         self._removals: set[Future[None]] = set()
 
@@ -74,7 +88,8 @@ class DockerFactory:
     @contextmanager
     def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> Iterator["DockerSandbox"]:
         # Either program ends when its stdin closes, so the container does not outlive the runner.
-        keeper = ["node", "-e", relay.PROGRAM, *map(str, forwarded_ports())] if gateway_port else ["cat"]
+        relaying = ["node", "-e", relay.PROGRAM, self._relay_address, *map(str, forwarded_ports())]
+        keeper = relaying if gateway_port else ["cat"]
         deadline = (limits.seconds if gateway_port else limits.test_seconds) + SPARE_SECONDS
         with _engine_call("create a container"):
             container = self._client.create_container(
@@ -95,14 +110,39 @@ class DockerFactory:
                 with _engine_call("start a container"):
                     self._client.start(container)
                 carrier = relay.Relay(keeper_process, gateway_port) if gateway_port else None
+                if carrier and self._relay_address == _PUBLIC_ADDRESS:
+                    self._add_address(container, run_id)
                 yield DockerSandbox(self._client, container, carrier)
         finally:
-            removal = self._remover.submit(self._remove, container)
-            self._removals.add(removal)
-            removal.add_done_callback(self._removals.discard)
+            self._remove_soon(container)
 
     def settle(self) -> None:
         wait(self._removals.copy())
+
+    def _add_address(self, sandbox: str, run_id: str) -> None:
+        """Done from a short-lived container beside the sandbox, which so never has the capability itself."""
+        rights = self._client.create_host_config(
+            network_mode=f"container:{sandbox}", cap_drop=["ALL"], cap_add=["NET_ADMIN"]
+        )
+        with _engine_call("give the relay its address"):
+            helper = self._client.create_container(
+                self._image.id,
+                entrypoint=["perl", "-e", _ADD_ADDRESS, self._relay_address],
+                user="0:0",
+                labels={OWNER_LABEL: self._owner, RUN_LABEL: run_id},
+                host_config=rights,
+            )["Id"]
+            try:
+                self._client.start(helper)
+                if status := self._client.wait(helper)["StatusCode"]:
+                    raise SandboxError(f"the relay could not be given its address (status {status})")
+            finally:
+                self._remove_soon(helper)
+
+    def _remove_soon(self, container: str) -> None:
+        removal = self._remover.submit(self._remove, container)
+        self._removals.add(removal)
+        removal.add_done_callback(self._removals.discard)
 
     def _remove(self, container: str) -> None:
         # If the engine is gone, the next run or `bench clean` finds the container by its label.
@@ -117,7 +157,8 @@ class DockerFactory:
             network_mode="none",
             dns=["127.0.0.1"],
             dns_search=["."],
-            sysctls={"net.ipv4.ip_unprivileged_port_start": "0"},
+            # The relay listens on low ports, and before its address is there.
+            sysctls={"net.ipv4.ip_unprivileged_port_start": "0", "net.ipv4.ip_nonlocal_bind": "1"},
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             nano_cpus=int(limits.cpus * 1e9),

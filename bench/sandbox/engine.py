@@ -16,12 +16,18 @@ ENGINE_ERRORS = (DockerException, OSError)
 _DEFAULT_ENDPOINT = "unix:///var/run/docker.sock"
 
 
+class _Client(docker.APIClient):
+    def _set_auth_headers(self, headers: dict[str, str]) -> None:
+        """Sends no logins with a build, whose base image is here already.
+
+        The SDK would ask every registry's credential helper, and fail if any one of them is broken.
+        """
+
+
 def connect() -> docker.APIClient:
     settings = _endpoint()
     try:
-        return docker.APIClient(
-            **settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True
-        )
+        return _Client(**settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True)
     except ENGINE_ERRORS as error:
         if "paramiko" in str(error):
             raise BenchError(

@@ -1,4 +1,4 @@
-"""The sandbox's image: the protocol's base, git and one agent's CLI."""
+"""The sandbox's image: the protocol's base, git, one agent's CLI and the tools that either asks for."""
 
 import hashlib
 import io
@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import docker
-from docker.errors import ImageNotFound
+from docker.auth import load_config, resolve_authconfig, resolve_repository_name
+from docker.errors import DockerException, ImageNotFound
 
 from bench.model.errors import BenchError
 from bench.model.text import one_line
 from bench.sandbox.engine import ENGINE_ERRORS
 from bench.sandbox.interface import pack
-from bench.sandbox.packages import private_authorities, registry
+from bench.sandbox.packages import private_authorities, python_index, registry
 
-_DOCKERFILE = Path(__file__).with_name("Dockerfile").read_text()
+_DEBIAN_PACKAGES = {"curl": "curl", "ps": "procps", "jq": "jq", "ripgrep": "ripgrep", "git-identity": "git"}
 _DIGEST_LABEL = "agent-bench.base-digest"
 _NODE_LABEL = "agent-bench.node-version"
 
@@ -26,8 +27,18 @@ _NODE_LABEL = "agent-bench.node-version"
 class Recipe:
     agent: str
     package: str | None
-    """The CLI, as npm's `name@version`; a script agent has none."""
+    """The CLI, as npm's `name@version`; a script and an agent from PyPI have none."""
     protocol_image: str
+    python_package: str | None = None
+    """The CLI, as pip's `name==version`."""
+    tools: frozenset[str] = frozenset()
+    protocol: str | None = None
+    """The version that asks for this image. It is named in advice, and is no part of the image."""
+
+    @property
+    def build_command(self) -> str:
+        protocol = f" --protocol {self.protocol}" if self.protocol else ""
+        return f"bench image build --agent {self.agent}{protocol}"
 
     @property
     def base(self) -> str:
@@ -36,8 +47,28 @@ class Recipe:
     @property
     def tag(self) -> str:
         """Changes with anything that goes into the image, so that a stale one is never used."""
-        contents = hashlib.sha256(f"{self.base}\n{self.package}\n{_DOCKERFILE}".encode()).hexdigest()
-        return f"agent-bench/{self.agent}:{contents[:12]}"
+        additions = "".join(f"\n{name}" for name in (self.python_package, *sorted(self.tools)) if name)
+        contents = f"{self.base}\n{self.package}\n{self.dockerfile}{additions}"
+        return f"agent-bench/{self.agent}:{hashlib.sha256(contents.encode()).hexdigest()[:12]}"
+
+    @property
+    def dockerfile(self) -> str:
+        wanted = {
+            "Dockerfile": True,
+            "Dockerfile.python": self.python_package,
+            "Dockerfile.tools": self.tools,
+        }
+        return "".join(Path(__file__).with_name(name).read_text() for name in wanted if wanted[name])
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        """For the Dockerfile."""
+        return {
+            "PACKAGE": self.package or "",
+            "PYTHON_PACKAGE": self.python_package or "",
+            "DEBIAN_PACKAGES": " ".join(sorted(_DEBIAN_PACKAGES[tool] for tool in self.tools)),
+            "GIT_IDENTITY": "yes" if "git-identity" in self.tools else "",
+        }
 
 
 @dataclass(frozen=True)
@@ -54,8 +85,7 @@ def find_image(client: docker.APIClient, recipe: Recipe) -> Image:
         details = client.inspect_image(recipe.tag)
     except ImageNotFound as error:
         raise BenchError(
-            f"The image for {recipe.agent} on {recipe.base} is missing. "
-            f"Run `bench image build --agent {recipe.agent}`."
+            f"The image for {recipe.agent} on {recipe.base} is missing. Run `{recipe.build_command}`."
         ) from error
     labels = details["Config"]["Labels"]
     platform = f"{details['Os']}/{details['Architecture']}"
@@ -72,17 +102,21 @@ def ensure_image(client: docker.APIClient, recipe: Recipe, progress: Callable[[s
 
 def build_image(client: docker.APIClient, recipe: Recipe, progress: Callable[[str], None]) -> Image:
     digest = _base_digest(client, recipe.base, progress)
-    arguments = {"BASE": digest or recipe.base, "PACKAGE": recipe.package or ""}
+    arguments = recipe.arguments | {"BASE": digest or recipe.base}
     if found := registry():
         arguments["npm_config_registry"] = found.url
+    if index := python_index():
+        arguments["PIP_INDEX_URL"] = index
+    context = pack({"Dockerfile": recipe.dockerfile, "authorities.pem": private_authorities()})
     last_lines: deque[str] = deque(maxlen=12)
+    node_version = _node_version(client, recipe.base)
     try:
         for event in client.build(
-            fileobj=io.BytesIO(pack({"Dockerfile": _DOCKERFILE, "authorities.pem": private_authorities()})),
+            fileobj=io.BytesIO(context),
             custom_context=True,
             tag=recipe.tag,
             buildargs=arguments,
-            labels={_DIGEST_LABEL: digest or "", _NODE_LABEL: _node_version(client, recipe.base)},
+            labels={_DIGEST_LABEL: digest or "", _NODE_LABEL: node_version},
             network_mode="host",
             forcerm=True,
             rm=True,
@@ -95,33 +129,56 @@ def build_image(client: docker.APIClient, recipe: Recipe, progress: Callable[[st
                 if line.startswith("Step") and " : RUN " in line:
                     progress(one_line(line, 100))
     except ENGINE_ERRORS as error:
-        raise BenchError(f"The image did not build: {error}. Check that {recipe.base} has Node.") from error
+        raise BenchError(f"The image did not build: {error}. Check the engine with `docker info`.") from error
     return find_image(client, recipe)
 
 
 def _base_digest(client: docker.APIClient, base: str, progress: Callable[[str], None]) -> str | None:
-    """An image that came from no registry has no digest."""
+    """The digest under which a registry serves the base image; None if it came from no registry."""
+    was_pulled = False
     try:
         try:
             details = client.inspect_image(base)
         except ImageNotFound:
             progress(f"Pulling {base}")
-            client.pull(base)
-            details = client.inspect_image(base)
+            client.pull(base, auth_config=_login(base, progress))
+            details, was_pulled = client.inspect_image(base), True
     except ENGINE_ERRORS as error:
         raise BenchError(
             f"The base image {base} cannot be had: {one_line(str(error))}. "
             "Check the network, or name a local image with Node 22 in BENCH_BASE_IMAGE."
         ) from error
-    return next(iter(details.get("RepoDigests") or ()), None)
+    digest: str | None = next(iter(details.get("RepoDigests") or ()), None)
+    # The containerd image store lists every image's own ID as a digest, so only the registry can tell.
+    if digest and digest.endswith(details["Id"]) and not was_pulled:
+        try:
+            client.inspect_distribution(digest, auth_config=_login(base, progress))
+        except ENGINE_ERRORS:
+            return None
+    return digest
+
+
+def _login(image: str, progress: Callable[[str], None]) -> dict[str, str]:
+    """The operator's login at this image's registry. A public image needs none."""
+    try:
+        return resolve_authconfig(load_config(), resolve_repository_name(image)[0]) or {}
+    except DockerException as error:
+        progress(f"Going on without a login, since Docker's credential helper failed: {one_line(str(error))}")
+        return {}
 
 
 def _node_version(client: docker.APIClient, base: str) -> str:
     offline = client.create_host_config(network_mode="none")
-    container = client.create_container(base, entrypoint=["node", "--version"], host_config=offline)
     try:
-        client.start(container)
-        client.wait(container)
-        return one_line(client.logs(container).decode(errors="replace"), 40)
-    finally:
-        client.remove_container(container, force=True, v=True)
+        container = client.create_container(base, entrypoint=["node", "--version"], host_config=offline)
+        try:
+            client.start(container)
+            client.wait(container)
+            return one_line(client.logs(container).decode(errors="replace"), 40)
+        finally:
+            client.remove_container(container, force=True, v=True)
+    except ENGINE_ERRORS as error:
+        raise BenchError(
+            f"Node did not run in {base}: {one_line(str(error))}. "
+            "Name an image with Node 22 in BENCH_BASE_IMAGE."
+        ) from error

@@ -59,12 +59,15 @@ class SandboxFactory(Protocol):
     """Makes sandboxes."""
 
     side_by_side: bool
-    """One attempt may have several sandboxes at once."""
+    """Each sandbox has a loopback of its own, so programs in two of them can listen on the same port."""
 
     def describe(self, limits: Limits) -> Environment: ...
 
     def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> AbstractContextManager[Sandbox]:
-        """A fresh sandbox, destroyed on leaving. Without a gateway it has loopback only."""
+        """A fresh sandbox, destroyed on leaving. Without a gateway it has loopback only.
+
+        One attempt may have up to twelve at once, from any threads.
+        """
 
     def settle(self) -> None:
         """Waits until every sandbox that was left is gone."""

@@ -21,8 +21,8 @@ from bench.sandbox.interface import HOME, WORKSPACE, Command, SandboxError
 from bench.sandbox.packages import forwarded_ports
 
 PROGRAMS = ("node", "npm", "git", "tar")
+_MOST_AT_ONCE = 12
 _CHUNK_BYTES = 256 * 1024
-
 _POLL_SECONDS = 0.05
 # Ends the whole process group once the runner's end of stdin closes, as it does when the runner dies.
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
@@ -45,9 +45,7 @@ class LocalFactory:
 
     @contextmanager
     def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> Iterator["LocalSandbox"]:
-        # One path for the attempt's sandboxes, which follow each other, so that one pseudonym covers it.
-        folder = self._folder(run_id)
-        folder.mkdir(mode=0o700)
+        folder = self._new_folder(run_id)
         try:
             yield LocalSandbox(folder, gateway_port)
         finally:
@@ -57,16 +55,22 @@ class LocalFactory:
         pass
 
     def host_paths(self, run_id: str) -> dict[str, str]:
-        folder = self._folder(run_id)
-        return {
-            str(folder / "workspace"): WORKSPACE,
-            str(folder / "home"): HOME,
-            str(folder): "/sandbox",
-            str(_npm_cache()): f"{HOME}/.npm",
-        }
+        paths = {str(_npm_cache()): f"{HOME}/.npm"}
+        for folder in self._folders(run_id):
+            paths |= {f"{folder}/workspace": WORKSPACE, f"{folder}/home": HOME, str(folder): "/sandbox"}
+        return paths
 
-    def _folder(self, run_id: str) -> Path:
-        return Path(tempfile.gettempdir()).resolve() / f"agent-bench-{self._owner}-{run_id}"
+    def _folders(self, run_id: str) -> list[Path]:
+        """All that an attempt may use. They are known beforehand, so that each has a pseudonym."""
+        first = Path(tempfile.gettempdir()).resolve() / f"agent-bench-{self._owner}-{run_id}"
+        return [first, *(Path(f"{first}.{number}") for number in range(1, _MOST_AT_ONCE))]
+
+    def _new_folder(self, run_id: str) -> Path:
+        for folder in self._folders(run_id):
+            with suppress(FileExistsError):
+                folder.mkdir(mode=0o700)
+                return folder
+        raise SandboxError(f"an attempt may have at most {_MOST_AT_ONCE} local sandboxes at once")
 
 
 class LocalSandbox:
@@ -142,7 +146,7 @@ def remove_leftovers(owner: str, is_running: Callable[[str], bool]) -> list[str]
     """Removes this owner's folders, but for the attempts that still run."""
     prefix = f"agent-bench-{owner}-"
     folders = Path(tempfile.gettempdir()).resolve().glob(f"{prefix}*")
-    left = [folder for folder in folders if not is_running(folder.name.removeprefix(prefix))]
+    left = [folder for folder in folders if not is_running(folder.stem.removeprefix(prefix))]
     for folder in left:
         end_strays(str(folder / "home"))
         _remove(folder)

@@ -1,4 +1,4 @@
-"""The operator's npm registry and certificate authorities, which a sandbox needs to install packages."""
+"""The operator's registries and certificate authorities, which are needed to install packages."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import certifi
 
@@ -29,8 +29,17 @@ def registry() -> Registry | None:
     parts = urlsplit(_npm_settings().get("registry", ""))
     if not parts.hostname:
         return None
-    url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-    return Registry(url, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return Registry(_without_login(parts), parts.hostname, port)
+
+
+def python_index() -> str:
+    """The operator's PIP_INDEX_URL, or nothing. An image's history would keep any password in it."""
+    return _without_login(urlsplit(os.environ.get("PIP_INDEX_URL", "")))
+
+
+def _without_login(url: SplitResult) -> str:
+    return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
 
 
 def forwarded_ports() -> list[int]:

@@ -4,7 +4,7 @@ const dgram = require("node:dgram");
 const net = require("node:net");
 
 const [READY, OPEN, DATA, END] = [0, 1, 2, 3];
-const ADDRESS = "127.0.0.2";
+const [ADDRESS, ...PORTS] = process.argv.slice(1);
 const HEADER = 9;
 const sockets = new Map();
 let lastId = 0;
@@ -55,7 +55,7 @@ const names = dgram.createSocket("udp4", (query, from) => {
   const answer = answerName(query);
   if (answer) names.send(answer, from.port, from.address, () => {});
 });
-const listening = process.argv.slice(1).map((port) => new Promise((done) => {
+const listening = PORTS.map((port) => new Promise((done) => {
   const server = net.createServer({ noDelay: true }, carry).listen(Number(port), ADDRESS, done);
   server.maxConnections = 256;
 }));
