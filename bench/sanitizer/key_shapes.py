@@ -19,6 +19,12 @@ _CLASSES = {"hex": "[0-9a-f]", "alnum": "[A-Za-z0-9]", "base58": "[A-Za-z0-9]", 
 _MIN_RANDOM = 16
 _MIN_ANCHOR = 3
 _TELLING_PREFIX = 6
+_RELEASED_MODEL_SHAPES = (
+    "AIza{base64url:35}",
+    "sk-ant-api03-{base64url:93}AA",
+    "sk-ant-oat01-{base64url:93}AA",
+    "sk-proj-{base64url:156}",
+)
 
 
 @dataclass(frozen=True)
@@ -30,9 +36,15 @@ class _Shape:
     """Its groups are the random parts. It matches a bounded length, which keeps the search linear."""
 
 
-def known_shapes(repository: Repository) -> frozenset[str]:
-    """Of every provider revision and every agent's model service."""
+def known_shapes(repository: Repository, *, released: bool = False) -> frozenset[str]:
+    """The key shapes of every provider revision and every agent's model service.
+
+    With `released`, only those that the first release looked for, and so masked: its model services' and
+    the email providers'. Files of format 1 are held to these, so that no new shape fails an old file.
+    """
     shapes = {credential.shape for name in adapter_names() for credential in adapter(name).credentials}
+    if released:
+        shapes = set(_RELEASED_MODEL_SHAPES)
     for name in repository.catalog.provider_names():
         for revision in repository.catalog.revisions(name):
             with suppress(BenchError):  # The check of versions reports a broken provider file.
