@@ -9,6 +9,10 @@ from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.model.parsing import Model, parse_document, to_record
 
+CONTROLS = "data/controls.json"
+RULES = ("protocols", "agents", "conditions")
+"""The folders whose files a plan names by hash."""
+
 # A fork's own main branch may be ahead of or behind what is published, so `upstream` comes first.
 _USUAL_BASES = [
     *(f"{remote}/{name}" for remote in ("upstream", "origin") for name in ("HEAD", "main", "master")),
@@ -22,6 +26,10 @@ class Change:
     """Paths are relative to the repository. Committed or not makes no difference."""
 
     base: str
+    tip: str
+    """The base's commit."""
+    parted: str
+    """The last commit that the work tree shares with the base."""
     added: frozenset[str]
     edited: frozenset[str]
     removed: frozenset[str]
@@ -33,9 +41,17 @@ class Change:
     def adds(self, repository: Repository, path: Path) -> bool:
         return path.relative_to(repository.root).as_posix() in self.added
 
+    def added_under(self, folder: str) -> list[str]:
+        return sorted(name for name in self.added if name.startswith(f"{folder}/") and name.endswith(".json"))
+
     @property
     def paths(self) -> frozenset[str]:
         return self.added | self.edited | self.removed
+
+    @property
+    def outside_records(self) -> list[str]:
+        """The changed files that are no record of results: rules, settings, code and documents."""
+        return sorted(name for name in self.paths if not name.startswith("data/") or name == CONTROLS)
 
     @cached_property
     def new_attempts(self) -> frozenset[str]:
@@ -58,20 +74,30 @@ def read_change(repository: Repository, base: str) -> Change:
     listed = dict(zip(fields[1::2], fields[::2], strict=False))
     # Elsewhere, a file that git does not track is somebody's scratch and no part of the change.
     untracked = git(root, "ls-files", "--others", "-z", "--", "data").split("\0")
-    untracked += git(
-        root, "ls-files", "--others", "--exclude-standard", "-z", "--", "protocols", ".github"
-    ).split("\0")
+    untracked += git(root, "ls-files", "--others", "--exclude-standard", "-z", "--", *RULES, ".github").split(
+        "\0"
+    )
     listed = dict.fromkeys(filter(None, untracked), "A") | listed
     only_new = "--name-only", "--no-renames", "--diff-filter=A", "--relative", "-z"
     gained = git(root, "diff", *only_new, parted, commit, "--", "data").split("\0")
     return Change(
         base=base,
+        tip=commit,
+        parted=parted,
         added=frozenset(path for path, status in listed.items() if status == "A"),
         edited=frozenset(path for path, status in listed.items() if status not in ("A", "D")),
         removed=frozenset(path for path, status in listed.items() if status == "D"),
         untracked=frozenset(filter(None, untracked)),
         gained=frozenset(filter(None, gained)),
     )
+
+
+def read_on_base(repository: Repository, change: Change, name: str) -> str | None:
+    """The text of a file as the base has it; None if it has no such file."""
+    try:
+        return git(repository.root, "cat-file", "blob", f"{change.tip}:./{name}").removeprefix("\ufeff")
+    except BenchError:
+        return None
 
 
 def read_gained(
@@ -82,7 +108,7 @@ def read_gained(
     for name in change.gained:
         if (path := repository.root / name).parent == folder and path.suffix == ".json":
             source = f"{change.base}:./{name}"
-            text = git(repository.root, "cat-file", "blob", source).removeprefix("\ufeff")
+            text = read_on_base(repository, change, name) or ""
             records[path] = to_record(model, parse_document(text, source), source)
     return records
 

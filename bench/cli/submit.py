@@ -23,6 +23,7 @@ def submit(name: str | None, study: str | None, base: str | None, branch: str | 
 
     It takes one study's records, or by default all that are new under data/. It pushes nothing.
     """
+    from bench.study.change_summary import summarize_change
     from bench.study.submit import prepare, proposed_change
     from bench.verify import verify
 
@@ -36,10 +37,13 @@ def submit(name: str | None, study: str | None, base: str | None, branch: str | 
         raise BenchError(
             f"{counted(len(report.faults), 'fault')} against {change.base}. Nothing was committed."
         )
-    request = prepare(repo, change, branch)
+    summary = summarize_change(repo, change, report.states, report.studies, report.provenance)
+    request = prepare(repo, summary, branch)
     if as_json:
         say_json(asdict(request) | {"body": str(request.body)})
         return
+    for effect in summary.effects:
+        say(f"Note: {effect}")
     say(f"{request.title}: verified against {change.base}, and committed on the branch {request.branch}.")
     say(f"Read and complete the pull request's text in {request.body}, then open it:\n")
     for command in request.commands:

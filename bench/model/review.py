@@ -4,7 +4,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, RootModel
 
-from bench.model.base import Moment, RunId, Sha256, Stored
+from bench.model.attempt import Mode
+from bench.model.base import Moment, RunId, Sha256, Stored, Version, added
 from bench.model.provider import ProviderRef
 from bench.model.verdict import Verdict
 
@@ -33,9 +34,14 @@ class Regrade(_Note):
 
 
 class Withdrawal(_Note):
+    NEWEST_FORMAT = 2
+
     kind: Literal["withdrawal"] = "withdrawal"
     purged: bool
     """The evidence was removed, leaving the manifest."""
+    mode: Mode | None = added(None)
+    """With `protocol`, what a purged attempt was. Given only outside a study, where no plan tells."""
+    protocol: Version | None = added(None)
 
 
 Note = Review | Regrade | Withdrawal

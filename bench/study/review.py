@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -9,6 +10,7 @@ from typing import Literal, TypedDict
 from bench.archive.bundles import MANIFEST, read_bundle, read_manifest
 from bench.archive.catalog import ProviderEntry
 from bench.archive.changes import unpublished
+from bench.archive.files import read_record
 from bench.archive.records import StudyEntry, add_note, read_notes, read_studies
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
@@ -102,7 +104,12 @@ def withdraw(repository: Repository, run_id: str, *, purge: bool, by: str, reaso
     if not purge and any(isinstance(note, Withdrawal) for note in notes):
         raise BenchError(f"{run_id} is withdrawn already. Only --purge goes further.")
     if not is_purged(notes):
-        add_note(repository, Withdrawal(**_sign(repository, run_id, by, reason), purged=purge))
+        note = Withdrawal(**_sign(repository, run_id, by, reason), purged=purge)
+        with suppress(BenchError):
+            attempt = read_record(Attempt, repository.runs / run_id / "attempt.json")
+            if purge and attempt.study is None:  # In a study, the plan tells.
+                note = note.model_copy(update={"mode": attempt.mode, "protocol": attempt.protocol.version})
+        add_note(repository, note)
     if purge:
         folder = repository.runs / run_id
         read_manifest(folder)  # Refuses a link, so that nothing outside is removed.

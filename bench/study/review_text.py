@@ -14,6 +14,11 @@ from bench.model.workspace import Workspace
 from bench.study.state import AttemptState, latest_verdict
 
 EXCERPT = 1500
+MODES = {
+    "live": "live",
+    "lab": "lab, with a real model and a simulated provider",
+    "rehearsal": "a rehearsal, which says nothing about a provider",
+}
 
 
 def review_text(repository: Repository, attempt: AttemptState) -> str:
@@ -37,8 +42,11 @@ def review_text(repository: Repository, attempt: AttemptState) -> str:
 
 def _facts(bundle: Bundle) -> Iterator[str]:
     attempt = bundle.attempt
-    kind = "A rehearsal, which says nothing about the provider" if attempt.rehearsal else "Live"
-    yield f"{kind}. Protocol {attempt.protocol.version}, agent {attempt.agent.name}."
+    yield f"Mode: {MODES[attempt.mode]}. Protocol {attempt.protocol.version}, agent {attempt.agent.name}."
+    if attempt.condition:
+        yield f"Condition: {attempt.condition.name}."
+    if attempt.own_endpoint:
+        yield "The model ran at the operator's own endpoint."
     yield f"Long passages are cut here; the files in {bundle.path} have them."
     for help_given in attempt.interventions:
         yield one_line(f"Human help ({help_given.kind}) by {help_given.by}: {help_given.note}")

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 
-from bench.archive.bundles import MANIFEST, read_bundle, read_manifest
+from bench.archive.bundles import read_bundle
 from bench.archive.changes import Change
 from bench.archive.files import read_record
 from bench.archive.records import (
@@ -19,23 +20,27 @@ from bench.archive.records import (
     read_study_file,
 )
 from bench.archive.repository import Repository
+from bench.archive.shipped import SHIPPED
 from bench.model.controls import ControlTable
 from bench.model.errors import BenchError
 from bench.model.review import Note
-from bench.model.study import provider_of
+from bench.model.start import Start
 from bench.sanitizer.key_shapes import known_shapes
+from bench.study.provenance import Provenance
 from bench.study.state import AttemptState, StudyState, is_purged, state_of, study_state
-from bench.verify.bundles import Copies, check_attempt, check_notes
+from bench.verify.attestations import check_attestations
+from bench.verify.bundles import Copies, check_attempt, check_notes, check_purged, is_in_future
 from bench.verify.changes import (
     check_addresses,
     check_published,
     check_regrades,
     check_replacements,
-    check_submission,
 )
 from bench.verify.faults import FileFault, FileFaults
-from bench.verify.files import DataFiles, Versions, check_keys, list_files, rules_are_plain
+from bench.verify.files import DataFiles, check_keys, list_files, rules_are_plain
 from bench.verify.studies import check_membership, check_plan
+from bench.verify.submission import check_submission
+from bench.verify.versions import Versions
 
 Notes = Mapping[str, Mapping[Path, Note]]
 """By run ID, oldest first."""
@@ -46,6 +51,7 @@ class Verification:
     faults: list[FileFault]
     states: dict[str, AttemptState]
     studies: list[StudyState]
+    provenance: Provenance
 
 
 def verify(repository: Repository, change: Change | None = None) -> Verification:
@@ -53,16 +59,13 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
     faults = FileFaults(repository.root)
     tree = list_files(repository, faults)
     if not rules_are_plain(repository, faults):
-        return Verification(sorted(faults.found), {}, [])
+        return Verification(sorted(faults.found), {}, [], Provenance({}))
     versions = Versions(repository.catalog, faults)
-    shapes = known_shapes(repository)
-    for path in tree.records + tree.evidence:
-        with faults.reading(path):
-            check_keys(path, shapes, faults)
     if repository.controls in tree.records:
         with faults.reading(repository.controls):
             read_record(ControlTable, repository.controls)
-    _check_provider_records(repository, tree, faults)
+    _check_provider_records(repository, tree, change, faults)
+    _check_starts(repository, tree, change, faults)
     notes = _read_notes(repository, tree, faults)
     added = {repository.root / name for name in change.added} if change else set()
     states = _check_bundles(repository, tree, notes, added, versions, faults)
@@ -70,6 +73,9 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
     _check_settings(repository, plans, faults)
     studies = [study_state(entry, states) for entry in plans.values()]
     check_membership(repository, studies, states, faults)
+    _check_all_keys(repository, tree, states, faults)
+    attestations = tree.under(repository.attestations)
+    runs = check_attestations(repository, attestations, states, change, faults)
     if change:
         purged = {run_id for run_id, state in states.items() if is_purged(state.notes)}
         check_published(repository, change, purged, faults)
@@ -78,19 +84,73 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
         check_submission(repository, change, studies, notes, faults)
         for study in studies:
             check_replacements(repository, change, study, notes, faults)
-    return Verification(sorted(faults.found), states, studies)
+    return Verification(sorted(faults.found), states, studies, Provenance(runs))
 
 
-def _check_provider_records(repository: Repository, tree: DataFiles, faults: FileFaults) -> None:
+def verify_bundle(start: Path, folder: Path) -> Verification:
+    """One bundle by itself, under the rules of the repository around `start`, or else the shipped ones."""
+    try:
+        repository = Repository.find(start)
+    except BenchError:
+        repository = Repository(SHIPPED)
+    folder = folder.resolve()
+    faults, states = FileFaults(folder.parent), {}
+    with faults.reading(folder):
+        bundle = read_bundle(folder)
+        states[bundle.run_id] = state_of(bundle, ())
+        shapes = known_shapes(repository, released=bundle.attempt.format == 1)
+        for entry in bundle.manifest.files:
+            check_keys(folder / entry.path, shapes, faults)
+        check_attempt(bundle, {}, (), Versions(repository.catalog, faults), faults)
+    return Verification(sorted(faults.found), states, [], Provenance({}))
+
+
+def _check_all_keys(
+    repository: Repository, tree: DataFiles, states: Mapping[str, AttemptState], faults: FileFaults
+) -> None:
+    """A bundle of format 1 is held to the shapes of its release, whose runner could mask no others."""
+    shapes, released = known_shapes(repository), known_shapes(repository, released=True)
+    old = {s.summary.path for s in states.values() if s.summary and s.summary.attempt.format == 1}
+    for path in tree.records + tree.evidence:
+        # An attestation is mostly base64, in which a key's shape can turn up by chance.
+        if path.parent != repository.attestations:
+            with faults.reading(path):
+                check_keys(path, released if path.parent in old else shapes, faults)
+
+
+def _check_provider_records(
+    repository: Repository, tree: DataFiles, change: Change | None, faults: FileFaults
+) -> None:
     known = repository.catalog.provider_names()
+    changed = {repository.root / name for name in change.paths} if change else set()
     for path in tree.under(repository.providers):
         if path.parent.name not in known:
             faults.add(path, "is about a provider that protocols/ does not have. Add the provider first.")
         with faults.reading(path):
-            if path.name == FACTS:
-                read_facts(repository, path.parent.name)
-            else:
-                read_report(path)
+            if path.name != FACTS:
+                _check_date(path, read_report(path).date, faults)
+                continue
+            for fact in read_facts(repository, path.parent.name):
+                # People type these dates, and one that is published must not stop the site.
+                if path in changed:
+                    _check_date(path, fact.date, faults)
+
+
+def _check_date(path: Path, day: date, faults: FileFaults) -> None:
+    if is_in_future(datetime.combine(day, time(), UTC)):
+        faults.add(path, f"is dated {day}, in the future. Give the day on which the work was done.")
+
+
+def _check_starts(repository: Repository, tree: DataFiles, change: Change | None, faults: FileFaults) -> None:
+    for path in tree.under(repository.starts):
+        with faults.reading(path):
+            start = read_record(Start, path)
+            if change:
+                faults.add(
+                    path,
+                    f"says that {start.workflow_run} started this attempt and has not reported. Wait for it; "
+                    "if that run is over, start the Study workflow again, which records the loss.",
+                )
 
 
 def _read_notes(repository: Repository, tree: DataFiles, faults: FileFaults) -> Notes:
@@ -143,15 +203,9 @@ def _check_bundles(
         states[run_id] = AttemptState(run_id, "", None, tuple(about.values()))
         with faults.reading(folder):
             if is_purged(about.values()):
-                check_notes(about, read_manifest(folder)[1], faults)
-                if provider_of(run_id) not in repository.catalog.provider_names():
-                    faults.add(
-                        folder, "is an attempt on a provider that protocols/ does not have. Restore it."
-                    )
-                for left in set(folder.iterdir()) - {folder / MANIFEST}:
-                    faults.add(
-                        left, f"is left of a purged attempt. Run `bench withdraw {run_id} --purge` again."
-                    )
+                manifest_sha256 = check_purged(folder, repository.catalog, faults)
+                check_notes(about, manifest_sha256, faults)
+                states[run_id] = AttemptState(run_id, manifest_sha256, None, tuple(about.values()))
                 continue
             bundle = read_bundle(folder)
             states[run_id] = state_of(bundle, about.values())

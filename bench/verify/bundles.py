@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from bench.archive.bundles import MANIFEST, REQUIRED_FILES, read_manifest
 from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, render_prompt
 from bench.judge import judge
 from bench.model.bundle import Bundle, Evidence
@@ -12,12 +13,12 @@ from bench.model.review import Note, Regrade
 from bench.model.study import provider_of
 from bench.model.verdict import Verdict
 from bench.study.state import latest_regrade
-from bench.verify.faults import FileFaults
-from bench.verify.files import Versions
+from bench.verify.faults import RESTORE, FileFaults
+from bench.verify.versions import Versions
 from bench.wire.reply import read_reply
 
-RESTORE = "Bundles are never edited: restore this one as the runner wrote it."
 CLOCK_SKEW = timedelta(days=1)
+_CALLED = {"live": "live", "lab": "a lab attempt"}
 
 
 def is_in_future(moment: datetime) -> bool:
@@ -30,6 +31,19 @@ def check_notes(notes: Mapping[Path, Note], manifest_sha256: str, faults: FileFa
             faults.add(path, f"is about other evidence than {note.run_id} now holds. {RESTORE}")
         if is_in_future(note.at):
             faults.add(path, "is dated in the future, so it would overrule later records. Record it again.")
+
+
+def check_purged(folder: Path, catalog: Catalog, faults: FileFaults) -> str:
+    """Only the manifest of a whole bundle is left. Returns its SHA-256."""
+    manifest, manifest_sha256 = read_manifest(folder)
+    sizes = {entry.path: entry.size for entry in manifest.files}
+    if not (sizes.keys() >= REQUIRED_FILES and sizes["attempt.json"] and sizes["verdict.json"]):
+        faults.add(folder / MANIFEST, "does not list the files of a bundle, so no attempt ran. Remove it.")
+    if provider_of(folder.name) not in catalog.provider_names():
+        faults.add(folder, "is an attempt on a provider that protocols/ does not have. Restore it.")
+    for left in set(folder.iterdir()) - {folder / MANIFEST}:
+        faults.add(left, f"is left of a purged attempt. Run `bench withdraw {folder.name} --purge` again.")
+    return manifest_sha256
 
 
 def check_attempt(
@@ -46,17 +60,18 @@ def check_attempt(
         faults.add(record, f"is an attempt on {attempt.provider.name}, which its run ID denies. {RESTORE}")
     if is_in_future(attempt.started_at):
         faults.add(record, f"is dated in the future. Check this machine's clock. {RESTORE}")
-    if live and (sign := _sign_of_rehearsal(bundle.contents.evidence)):
-        faults.add(record, f"calls the attempt live, but {sign}. A rehearsal is never published as live.")
+    if sign := _sign_of_other_mode(bundle.contents.evidence):
+        faults.add(record, f"calls the attempt {_CALLED[attempt.mode]}, but {sign}. {RESTORE}")
     protocol = versions.protocol(attempt.protocol, record, live=live)
     provider = versions.provider(attempt.provider, record, live=live)
     if protocol and provider:
         _check_task(bundle, protocol, provider, faults)
 
     regrades = {path: note for path, note in notes.items() if isinstance(note, Regrade)}
-    if protocol and provider and not regrades:
+    # Only a first verdict that is published already may come from an earlier judge.
+    if protocol and provider and (not regrades or bundle.path / MANIFEST in added):
         stated = bundle.contents.verdict
-        _check_verdict(bundle, stated, bundle.path / "verdict.json", protocol, provider, faults)
+        _check_verdict(bundle, stated, bundle.path / "verdict.json", protocol, provider, added, faults)
     revision, latest = attempt.provider.revision, latest_regrade(regrades.values())
     for path, regrade in regrades.items():
         used = versions.provider(regrade.provider, path, live=live)
@@ -69,7 +84,7 @@ def check_attempt(
         revision = max(revision, regrade.provider.revision)
         # A published regrade that was overruled may come from an earlier judge.
         if protocol and used and (regrade is latest or path in added):
-            _check_verdict(bundle, regrade.verdict, path, protocol, used, faults)
+            _check_verdict(bundle, regrade.verdict, path, protocol, used, added, faults)
 
 
 def _check_verdict(
@@ -78,16 +93,20 @@ def _check_verdict(
     source: Path,
     protocol: ProtocolEntry,
     provider: ProviderEntry,
+    added: Collection[Path],
     faults: FileFaults,
 ) -> None:
     derived = judge(protocol.spec, provider.spec, bundle.contents.evidence)
-    if derived != stated:
-        faults.add(
-            source,
-            f"does not follow from the evidence: {_difference(stated, derived)}. If it was edited, "
-            f"restore it; if the judge was corrected since, run `bench regrade {bundle.run_id}`, "
-            "and remove any earlier regrade that is not published yet.",
+    if derived == stated:
+        return
+    if source.parent == bundle.path and source in added:
+        advice = f"A regrade does not mend the verdict of a new attempt. {RESTORE}"
+    else:
+        advice = (
+            f"If it was edited, restore it; if the judge was corrected since, run `bench regrade "
+            f"{bundle.run_id}`, and remove any earlier regrade that is not published yet."
         )
+    faults.add(source, f"does not follow from the evidence: {_difference(stated, derived)}. {advice}")
 
 
 def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry, faults: FileFaults) -> None:
@@ -99,19 +118,30 @@ def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry
         faults.add(bundle.path / "prompt.txt", f"is not the prompt of {name}. {RESTORE}")
     if attempt.task.subject != protocol.spec.subject(attempt.run_id):
         faults.add(record, f"gives another subject than {name}. {RESTORE}")
-    if not attempt.rehearsal and attempt.environment.limits != protocol.spec.limits:
+    if attempt.mode != "rehearsal" and attempt.environment.limits != protocol.spec.limits:
         faults.add(record, f"gives other limits than {name}, which only a rehearsal may. {RESTORE}")
 
 
-def _sign_of_rehearsal(evidence: Evidence) -> str | None:
+def _sign_of_other_mode(evidence: Evidence) -> str | None:
+    """These catch a careless relabelling. Whoever also removes them is caught only by attestation."""
+    attempt = evidence.attempt
     for exchange in evidence.gateway.exchanges:
         headers = exchange.reply.headers if exchange.reply else {}
-        if exchange.upstream == "simulator" or "x-bench-simulator" in map(str.lower, headers):
+        is_simulated = exchange.upstream == "simulator" or "x-bench-simulator" in map(str.lower, headers)
+        if attempt.mode == "live" and is_simulated:
             return f"its gateway log names a simulator in exchange {exchange.number}"
-    if evidence.attempt.agent.is_script or evidence.attempt.agent.script is not None:
+        if attempt.mode == "lab" and exchange.upstream == "provider":
+            return f"its gateway log names a real provider in exchange {exchange.number}"
+    if attempt.mode == "rehearsal":
+        return None
+    if attempt.agent.is_script or attempt.agent.script is not None:
         return "its agent was scripted"
-    if evidence.attempt.environment.sandbox == "local":
+    if attempt.environment.sandbox == "local":
         return "it ran in the local sandbox"
+    if attempt.staging and (
+        attempt.mode == "live" or attempt.staging.model_state or attempt.staging.leak_key
+    ):
+        return "it was staged with options for a simulation"
     return None
 
 

@@ -1,20 +1,18 @@
-"""Checks on a pull request: it changes nothing that is published, and brings whole studies and no rules."""
+"""Against a base: no published record, address or ranking changes."""
 
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 from pathlib import Path
 
 from bench.archive.bundles import MANIFEST
-from bench.archive.changes import Change, read_gained
+from bench.archive.changes import CONTROLS, Change, read_gained
 from bench.archive.records import FACTS, StudyEntry, by_name
 from bench.archive.repository import Repository
 from bench.model.review import Note, NoteFile, Regrade, Review
 from bench.model.study import Study
 from bench.study.state import StudyState
 from bench.verify.faults import FileFaults
-from bench.verify.files import NEW_VERSION
-
-CONTROLS = "data/controls.json"
+from bench.verify.versions import NEW_VERSION
 
 
 def check_published(
@@ -30,8 +28,16 @@ def check_published(
         elif path.parent.parent == repository.runs:
             if not (removed and path.parent.name in purged and path.name != MANIFEST):
                 faults.add(path, f"{what} Restore it; `bench regrade` and `bench withdraw` add a correction.")
-        elif name.startswith("data/") and name.endswith(".json") and name != CONTROLS and path.name != FACTS:
+        elif name.startswith("data/") and name.endswith(".json") and not _may_change(name, removed=removed):
             faults.add(path, f"{what} Restore it; a correction is a new record.")
+
+
+def _may_change(name: str, *, removed: bool) -> bool:
+    """An attestation must be able to go, since its workflow may stop being accepted."""
+    is_facts = name.startswith("data/providers/") and name.endswith(f"/{FACTS}")
+    return (
+        name == CONTROLS or is_facts or (removed and name.startswith(("data/attestations/", "data/starts/")))
+    )
 
 
 def check_addresses(
@@ -109,51 +115,3 @@ def check_regrades(
                     "changes together with regrades. Merge the revision first, in a change of its own, "
                     "and regrade after that.",
                 )
-
-
-def check_submission(
-    repository: Repository,
-    change: Change,
-    studies: Collection[StudyState],
-    notes: Mapping[str, Mapping[Path, Note]],
-    faults: FileFaults,
-) -> None:
-    """A submission is a change that adds attempts."""
-    if not change.new_attempts:
-        return
-    for name in change.paths:
-        if not name.startswith("data/") or name == CONTROLS:
-            faults.add(
-                repository.root / name,
-                "changes together with new attempts. A submission holds only its data: "
-                "propose this in a change of its own, and merge that first if the attempts need it. "
-                "If it is not committed, `git stash --include-untracked -- PATH` sets it aside.",
-            )
-    own = set(change.new_attempts)
-    for study in studies:
-        if study.run_ids & change.new_attempts:
-            own |= {attempt.run_id for attempt in study.smoke_attempts}
-            _check_whole(repository, study, faults)
-    for run_id, about in notes.items():
-        for path, note in about.items():
-            if not change.adds(repository, path):
-                continue
-            if isinstance(note, Review) and note.role == "maintainer":
-                faults.add(
-                    path,
-                    f"is a maintainer's review of {run_id}, which cannot come with new attempts. "
-                    "Move the file away: that review is a change of its own, after the merge.",
-                )
-            elif run_id not in own:
-                faults.add(path, "is about an attempt outside this submission. Propose it separately.")
-
-
-def _check_whole(repository: Repository, study: StudyState, faults: FileFaults) -> None:
-    name = study.entry.name
-    for planned in study.missing:
-        part = f"repetition {planned.repetition}" if planned.repetition else "the smoke attempt"
-        faults.add(
-            repository.runs / planned.run_id,
-            f"is missing: {name} plans it as {part} for {planned.provider}. Every outcome is published: "
-            f"restore it if it ran, and otherwise see `bench status {name}`.",
-        )

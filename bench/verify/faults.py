@@ -9,6 +9,8 @@ from bench.archive.bundles import BrokenBundle
 from bench.model.errors import BenchError
 from bench.model.text import one_line
 
+RESTORE = "Bundles are never edited: restore this one as the runner wrote it."
+
 
 @dataclass(frozen=True, order=True)
 class FileFault:
@@ -32,7 +34,7 @@ class FileFaults:
         self.found: set[FileFault] = set()
 
     def add(self, path: Path, message: str) -> None:
-        name = path.relative_to(self._root).as_posix()
+        name = path.as_posix().removeprefix(f"{self._root}/")
         message = message.replace(f"{self._root}/", "")
         self.found.add(
             FileFault(_inert(name), _inert(message if message.startswith(name) else f"{name} {message}"))

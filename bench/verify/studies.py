@@ -11,7 +11,7 @@ from bench.model.study import replacement_id
 from bench.study.state import AttemptState, Slot, StudyState, is_inconclusive
 from bench.verify.bundles import CLOCK_SKEW, is_in_future
 from bench.verify.faults import FileFaults
-from bench.verify.files import Versions
+from bench.verify.versions import Versions
 
 
 def check_plan(entry: StudyEntry, versions: Versions, faults: FileFaults) -> None:
@@ -46,7 +46,8 @@ def check_membership(
                         study.entry.path, f"plans {run_id}, and so does {owner.path}. Remove the copy."
                     )
             _check_slot(repository, study.entry, slot, faults)
-        _check_sign_offs(repository, study, faults)
+        if study.entry.spec.waits_for_sign_off:
+            _check_sign_offs(repository, study, faults)
     smoke = {attempt.run_id for study in studies for attempt in study.smoke_attempts}
     for run_id, state in states.items():
         link = state.summary.attempt.study if state.summary else None
@@ -62,6 +63,7 @@ def check_membership(
 
 def _check_slot(repository: Repository, entry: StudyEntry, slot: Slot, faults: FileFaults) -> None:
     study, replaces = entry.spec, None
+    condition = next((ref for ref in study.conditions if ref.name == slot.planned.condition), None)
     for attempt in slot.attempts:
         if attempt.summary:
             record = attempt.summary.attempt
@@ -71,9 +73,18 @@ def _check_slot(repository: Repository, entry: StudyEntry, slot: Slot, faults: F
             agrees = {
                 "the plan's hash or its place in the plan": record.study == link,
                 "being a rehearsal": record.rehearsal == study.rehearsal,
+                "being a lab attempt": record.lab == study.lab,
+                "the operator's own endpoint": record.own_endpoint == study.own_endpoint,
+                "the web being closed": record.no_web == study.no_web,
+                "the condition": (record.condition and record.condition.ref) == condition,
+                # It would set one provider's attempts apart from the others in a ranking.
+                "the simulated account's state": not (
+                    record.lab and record.staging and record.staging.account
+                ),
                 "the protocol": record.protocol == study.protocol,
                 "the provider revision": record.provider in study.providers,
                 "the agent": record.agent.name == study.agent,
+                "the agent's file": record.agent.sha256 == study.agent_sha256,
                 # Unknown if the sandbox never started.
                 "the CLI's version": record.agent.cli_version in (None, study.cli_version),
                 "the model": record.agent.model == study.model,

@@ -20,7 +20,7 @@ def cli(repo, *arguments, status=0, input="", env=None):
         main,
         ["--root", str(repo.root), *map(str, arguments)],
         input=input,
-        env={"GITHUB_ACTIONS": None} | (env or {}),
+        env={"GITHUB_ACTIONS": None, "GITHUB_STEP_SUMMARY": None} | (env or {}),
         catch_exceptions=False,
     )
     assert done.exit_code == status, done.output

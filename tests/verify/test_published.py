@@ -61,6 +61,10 @@ def test_a_true_regrade_does_not_hide_an_invented_first_verdict(repo):
     blocked = study_ending_in(repo, "blocked")[-1]
     forge(blocked.path / "verdict.json", lambda verdict: verdict.update(INCONCLUSIVE))
     cli(repo, "regrade", "--reason", "Misread.")
+    [message] = faults(repo, *BASE)
+    assert "verdict.json does not follow" in message and "A regrade does not mend" in message
+    commit_all(repo)  # A published verdict may come from an earlier judge.
+    cli(repo, "verify", *BASE)
     replace_by_a_pass(repo, blocked)
     [message] = faults(repo, *BASE)
     assert "by its latest verdict is blocked" in message

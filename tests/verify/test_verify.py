@@ -26,7 +26,8 @@ def bundle(repo):
 def test_an_honest_repository_has_no_faults(repo):
     synthetic.populate(repo, 35)
     synthetic.add_study(repo, "old", {"loops": ["passed"], "mailgun": ["leak"]}, protocol="1.0.0", day=-3)
-    assert cli_json(repo, "verify") == {"ok": True, "attempts": 37, "faults": [], "in_progress": {}}
+    nothing = {"faults": [], "in_progress": {}, "attested": 0, "effects": []}
+    assert cli_json(repo, "verify") == {"ok": True, "attempts": 37} | nothing
 
 
 def test_a_study_in_progress_is_no_fault_but_is_named(repo):

@@ -1,0 +1,104 @@
+"""A verified change in words: the text of its pull request, and the summary of its check."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from bench.archive.changes import Change
+from bench.archive.repository import Repository
+from bench.model.text import counted
+from bench.study.effects import effects_of, literal, rate
+from bench.study.provenance import Provenance
+from bench.study.review_text import MODES
+from bench.study.state import AttemptState, StudyState
+
+_OUTCOMES = ("passed", "failed", "blocked", "harness-error", "purged")
+
+
+@dataclass(frozen=True)
+class ChangeSummary:
+    change: Change
+    studies: list[StudyState]
+    """Those that the change plans or adds attempts to."""
+    title: str
+    contents: str
+    """Such as "1 study plan, 28 attempts"."""
+    effects: list[str]
+    markdown: str
+
+
+def summarize_change(
+    repository: Repository,
+    change: Change,
+    states: Mapping[str, AttemptState],
+    studies: Collection[StudyState],
+    provenance: Provenance,
+) -> ChangeSummary:
+    """`states` and `studies` are all that the repository has, as verification read them without a fault."""
+    touched = [s for s in studies if s.run_ids & change.new_attempts or change.adds(repository, s.entry.path)]
+    effects, contents = effects_of(repository, change, states, studies), _contents(change)
+    loose = sorted(change.new_attempts.difference(*(study.run_ids for study in touched)))
+    parts = [
+        _section("Read this first", effects),
+        f"This adds {contents}. `bench verify --base` found no faults.\n",
+        *(_study_text(study, provenance) for study in touched),
+        _section(
+            "Attempts outside a study, which are not ranked",
+            [f"`{run_id}`: {states[run_id].outcome}" for run_id in loose],
+        ),
+    ]
+    markdown = "\n".join(filter(None, parts))
+    return ChangeSummary(change, touched, _title(change, touched, contents), contents, effects, markdown)
+
+
+def _title(change: Change, studies: list[StudyState], contents: str) -> str:
+    what = "Add the study" if change.new_attempts else "Plan the study"
+    title = f"{what} {', '.join(study.entry.name for study in studies)}" if studies else f"Add {contents}"
+    # In a verified change, only a purge removes a bundle's files.
+    purged = {name.split("/")[2] for name in change.removed if name.startswith("data/runs/")}
+    return f"{title}, and delete the evidence of {counted(len(purged), 'attempt')}" if purged else title
+
+
+def _contents(change: Change) -> str:
+    folders = Counter(name.split("/")[1] for name in change.added | change.edited if name.startswith("data/"))
+    amounts = {
+        "study plan": folders["studies"],
+        "attempt": len(change.new_attempts),
+        "attestation": folders["attestations"],
+        "review record": folders["reviews"],
+        "replay": folders["replays"],
+        "provider record": folders["providers"],
+    }
+    return ", ".join(counted(amount, noun) for noun, amount in amounts.items() if amount) or "no new record"
+
+
+def _section(title: str, items: list[str]) -> str:
+    return "\n".join([f"## {title}", "", *(f"- {item}" for item in items), ""]) if items else ""
+
+
+def _study_text(study: StudyState, provenance: Provenance) -> str:
+    spec, runs = study.entry.spec, provenance.runs_of(study)
+    facts = [
+        f"Kind: {MODES[spec.mode]}",
+        f"Protocol: {spec.protocol.version}",
+        f"Agent: {literal(' '.join(filter(None, [spec.agent, spec.cli_version, spec.model])))}",
+        f"Operator: {literal(spec.operator)}",
+        f"Affiliation: {literal(spec.affiliation)}",
+    ]
+    if study.run_ids:
+        facts.append(f"Provenance: attested by {', '.join(runs)}" if runs else "Provenance: self-reported")
+    if spec.own_endpoint:
+        facts.append("The model ran at the operator's own endpoint, so nobody else can tell what answered.")
+    if spec.conditions:
+        facts.append(f"Conditions, left out of the rate: {', '.join(each.name for each in spec.conditions)}")
+    if old := sum(summary.attempt.format == 1 for summary in study.summaries):
+        facts.append(
+            f"Cost, tokens, model, time and trace are unchecked in {counted(old, 'attempt')} of format 1."
+        )
+    rows = [["Provider", "planned", "replacements", *_OUTCOMES, "rate"], ["---"] * (4 + len(_OUTCOMES))]
+    for provider in spec.providers:
+        own = study.only(provider.name)
+        outcomes = Counter[str](attempt.outcome for attempt in own.attempts)
+        tallies = own.planned, own.replaced, *(outcomes[outcome] for outcome in _OUTCOMES)
+        rows.append([provider.name, *map(str, tallies), rate(own)])
+    return "\n".join([_section(study.entry.name, facts), *(f"| {' | '.join(row)} |" for row in rows), ""])

@@ -1,0 +1,72 @@
+"""Each attestation is signed by an accepted workflow, and signs the bundles that are here."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bench.archive.attestations import TRUSTED_ROOT, Attestation, AttestationReader
+from bench.archive.changes import Change, read_on_base
+from bench.archive.files import read_text
+from bench.archive.repository import Repository, parse_settings
+from bench.model.errors import BenchError
+from bench.study.state import AttemptState
+from bench.verify.faults import RESTORE, FileFaults
+
+
+def check_attestations(
+    repository: Repository,
+    paths: Sequence[Path],
+    states: Mapping[str, AttemptState],
+    change: Change | None,
+    faults: FileFaults,
+) -> dict[str, str]:
+    """Returns the address of the run that signed each manifest, by the manifest's SHA-256.
+
+    Those that a change adds are verified with the base's root and list, so that it cannot bring its own.
+    The others are verified with the work tree's, which will apply to them once the change is merged.
+    """
+    new = {path for path in paths if change and change.adds(repository, path)}
+    if change and new and TRUSTED_ROOT in change.paths:
+        faults.add(
+            repository.root / TRUSTED_ROOT,
+            f"is a trusted root that comes with new attestations. Only the root on {change.base} is "
+            "trusted: propose a new one in a change of its own.",
+        )
+    runs: dict[str, str] = {}
+    for group, base in ((new, change), (set(paths) - new, None)):
+        if not group:
+            continue
+        with faults.reading(repository.attestations):
+            reader = _reader(repository, base)
+            for path in sorted(group):
+                with faults.reading(path):
+                    attestation = reader.read(path)
+                    _check_subjects(repository, path, attestation, states, faults)
+                    runs |= dict.fromkeys(attestation.manifests.values(), attestation.run)
+    return runs
+
+
+def _reader(repository: Repository, base: Change | None) -> AttestationReader:
+    if base:
+        where, root = f" on {base.base}", read_on_base(repository, base, TRUSTED_ROOT)
+        settings = parse_settings(read_on_base(repository, base, "bench.toml") or "", f"bench.toml{where}")
+    else:
+        path = repository.root / TRUSTED_ROOT
+        where, root, settings = "", read_text(path) if path.exists() else None, repository.settings
+    if root is None:
+        raise BenchError(f"There is no trusted root, {TRUSTED_ROOT}{where}. `bench init` adds Sigstore's.")
+    return AttestationReader(root, settings.attestation.accepted, where)
+
+
+def _check_subjects(
+    repository: Repository,
+    path: Path,
+    attestation: Attestation,
+    states: Mapping[str, AttemptState],
+    faults: FileFaults,
+) -> None:
+    for run_id, signed in attestation.manifests.items():
+        if run_id not in states:
+            faults.add(repository.runs / run_id, f"is missing, though {path} signs it. Restore it.")
+        # A broken bundle has no hash, and is a fault already.
+        elif states[run_id].manifest_sha256 not in (signed, ""):
+            faults.add(repository.runs / run_id, f"was changed after {path} signed it. {RESTORE}")

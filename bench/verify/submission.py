@@ -1,0 +1,109 @@
+"""Rules for a submission, which is a change that adds attempts.
+
+It brings whole studies as they ran, and touches nothing else that a reader of the site would see.
+"""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from bench.archive.changes import Change
+from bench.archive.records import FACTS
+from bench.archive.repository import Repository
+from bench.model.review import Note, Review, Withdrawal
+from bench.study.state import AttemptState, StudyState, is_purged
+from bench.verify.faults import FileFaults
+
+_APART = "Restore it here, and propose that in a change of its own."
+
+
+def check_submission(
+    repository: Repository,
+    change: Change,
+    studies: Collection[StudyState],
+    notes: Mapping[str, Mapping[Path, Note]],
+    faults: FileFaults,
+) -> None:
+    if not change.new_attempts:
+        return
+    _check_other_files(repository, change, faults)
+    own = set(change.new_attempts)
+    repetitions: dict[str, AttemptState] = {}
+    for study in studies:
+        if study.run_ids & change.new_attempts:
+            own |= {attempt.run_id for attempt in study.smoke_attempts}
+            repetitions |= {attempt.run_id: attempt for attempt in study.attempts}
+            _check_whole(repository, study, faults)
+            _check_purges(repository, change, study, faults)
+    for run_id, about in notes.items():
+        for path, note in about.items():
+            if not change.adds(repository, path):
+                continue
+            if isinstance(note, Review) and note.role == "maintainer":
+                faults.add(
+                    path,
+                    f"is a maintainer's review of {run_id}, which cannot come with new attempts. "
+                    "Move the file away: that review is a change of its own, after the merge.",
+                )
+            elif run_id not in own:
+                faults.add(path, "is about an attempt outside this submission. Propose it separately.")
+            elif isinstance(note, Withdrawal) and run_id in repetitions:
+                _check_withdrawal(path, repetitions[run_id], faults)
+    for name in change.added_under("data/replays"):
+        if Path(name).parent.name not in own:
+            faults.add(
+                repository.root / name, "replays an attempt outside this submission. Propose it separately."
+            )
+
+
+def _check_other_files(repository: Repository, change: Change, faults: FileFaults) -> None:
+    for name in change.outside_records:
+        faults.add(
+            repository.root / name,
+            "changes together with new attempts. A submission holds only its data: "
+            "propose this in a change of its own, and merge that first if the attempts need it. "
+            "If it is not committed, `git stash --include-untracked -- PATH` sets it aside.",
+        )
+    for name in change.edited | change.removed:
+        path, verb = repository.root / name, "deletes" if name in change.removed else "rewrites"
+        if path.parent.parent == repository.providers and path.name == FACTS:
+            faults.add(
+                path, f"holds {path.parent.name}'s product facts, which this submission {verb}. {_APART}"
+            )
+        elif path.parent == repository.attestations:
+            faults.add(path, f"is a published attestation, which this submission {verb}. {_APART}")
+
+
+def _check_whole(repository: Repository, study: StudyState, faults: FileFaults) -> None:
+    name = study.entry.name
+    for planned in study.missing:
+        if planned.repetition is None and not study.entry.spec.waits_for_sign_off:
+            continue  # Such a study can be compared without smoke attempts, though not ranked.
+        part = f"repetition {planned.repetition}" if planned.repetition else "the smoke attempt"
+        faults.add(
+            repository.runs / planned.run_id,
+            f"is missing: {name} plans it as {part} for {planned.provider}. Every outcome is published: "
+            f"restore it if it ran, and otherwise see `bench status {name}`.",
+        )
+
+
+def _check_withdrawal(path: Path, attempt: AttemptState, faults: FileFaults) -> None:
+    if attempt.outcome == "passed":
+        faults.add(
+            path,
+            f"withdraws the pass {attempt.run_id} in the submission that brings it, which lowers "
+            f"{attempt.provider}'s rate. Remove the file, and propose the withdrawal after the merge.",
+        )
+
+
+def _check_purges(repository: Repository, change: Change, study: StudyState, faults: FileFaults) -> None:
+    """Private data must be able to stay out of git, so one repetition may arrive purged. More would let
+    an operator lower a rate, or claim attempts, with no evidence at all."""
+    purged = [a for a in study.attempts if a.run_id in change.new_attempts and is_purged(a.notes)]
+    for attempt in purged:
+        if len(purged) > 1 or len(study.only(attempt.provider).attempts) == 1:
+            faults.add(
+                repository.runs / attempt.run_id,
+                f"is purged before anybody else has seen it. A submission may purge one repetition of "
+                f"{study.entry.name}, and not a provider's only one. Restore the evidence, or run the study "
+                f"again with `bench plan NAME --from {study.entry.name}`.",
+            )

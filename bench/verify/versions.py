@@ -1,0 +1,65 @@
+"""Frozen protocols and provider revisions are unchanged, and each record names one that exists."""
+
+import re
+from pathlib import Path
+
+from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash
+from bench.model.protocol import ProtocolRef
+from bench.model.provider import ProviderRef
+from bench.verify.faults import FileFaults
+
+NEW_VERSION = "What is frozen never changes: restore it from git, and make a new version or revision."
+
+
+class Versions:
+    def __init__(self, catalog: Catalog, faults: FileFaults) -> None:
+        self._catalog = catalog
+        self._faults = faults
+        self._frozen: dict[Path, str | None] = {}
+        for version in catalog.versions():
+            with faults.reading(catalog.path / version / "protocol.json"):
+                self._check_seal(catalog.protocol(version))
+        for name in catalog.provider_names():
+            for revision in catalog.revisions(name):
+                with faults.reading(catalog.path / "providers" / name / f"{revision}.json"):
+                    self._check_seal(catalog.provider(name, revision))
+        for path in catalog.path.glob("providers/*/*.json"):
+            if not re.fullmatch("[1-9][0-9]*", path.stem):
+                faults.add(
+                    path, "is not named by a revision's number, as 1.json is. Rename it, or remove it."
+                )
+        for seal in catalog.path.rglob("*.sha256"):
+            sealed = seal.with_name("protocol.json") if seal.stem == "frozen" else seal.with_suffix(".json")
+            if not sealed.exists():
+                faults.add(sealed, f"was frozen and is missing. {NEW_VERSION}")
+
+    def protocol(self, ref: ProtocolRef, user: Path, *, live: bool) -> ProtocolEntry | None:
+        """What the file `user` refers to, unless that is no longer here as it was."""
+        with self._faults.reading(user):
+            entry = self._catalog.protocol(ref.version)
+            if self._matches(entry, ref.sha256, user, live):
+                return entry
+        return None
+
+    def provider(self, ref: ProviderRef, user: Path, *, live: bool) -> ProviderEntry | None:
+        with self._faults.reading(user):
+            entry = self._catalog.provider(ref.name, ref.revision)
+            if self._matches(entry, ref.sha256, user, live):
+                return entry
+        return None
+
+    def _check_seal(self, entry: ProtocolEntry | ProviderEntry) -> None:
+        self._frozen[entry.path] = frozen = frozen_hash(entry)
+        if frozen not in (None, entry.sha256):
+            also = "or its prompt.md " if isinstance(entry, ProtocolEntry) else ""
+            self._faults.add(entry.path, f"{also}changed after it was frozen. {NEW_VERSION}")
+
+    def _matches(self, entry: ProtocolEntry | ProviderEntry, sha256: str, user: Path, live: bool) -> bool:
+        frozen = self._frozen.get(entry.path)
+        # An edit to a frozen file is one fault, and not one more for each attempt that ran under it.
+        if sha256 not in (entry.sha256, frozen):
+            advice = "Restore that text." if live else "Restore that text, or delete this rehearsal."
+            self._faults.add(user, f"names another text of {entry.path} than the one here. {advice}")
+        elif live and frozen is None:
+            self._faults.add(user, f"is live, but {entry.path} is a draft. Run `bench protocol freeze`.")
+        return sha256 == entry.sha256
