@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
-from bench.model.condition import Condition
+from bench.agents.services import Service
+from bench.model.condition import Condition, McpServer
 from bench.model.provider import Credential
 from bench.model.trace import Trace, TraceSummary
 
 MAX_LINE_BYTES = 24 * 1024 * 1024
+NO_DEFAULT_MODEL = "scripted"
+"""The `default_model` of an agent that has none: the name under which it rehearses."""
 
 Line = tuple[float | None, bytes]
 """When the host saw it, and one line of stdout. A line over MAX_LINE_BYTES arrives in pieces."""
@@ -22,7 +26,25 @@ class Assignment:
     """The variable that holds the stand-in for the model's key."""
     task_variables: tuple[str, ...]
     """Names of the variables that the agent's commands must see."""
+    service: Service | None = None
+    """Where the model is, if not at the agent's own service."""
+    home: str = "/home/agent"
     condition: Condition | None = None
+
+    @property
+    def servers(self) -> Mapping[str, McpServer]:
+        return self.condition.servers if self.condition else {}
+
+    @property
+    def server_variables(self) -> tuple[str, ...]:
+        """What an MCP server must inherit, to install itself, pass the gateway and act for the agent."""
+        return (
+            "NODE_EXTRA_CA_CERTS",
+            "SSL_CERT_FILE",
+            "CURL_CA_BUNDLE",
+            "npm_config_registry",
+            *self.task_variables,
+        )
 
 
 @dataclass(frozen=True)
@@ -34,29 +56,86 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Extensions:
+    """How a CLI takes the parts of a condition. None means that it cannot take that part."""
+
+    instructions: str | None = None
+    """The file under its home that it reads standing instructions from."""
+    skills: str | None = None
+    """The folder under its home that it finds skills in."""
+    skill_sign: str = "skills/{}/SKILL.md"
+    """What its requests to the model hold once it has loaded the skill of that name."""
+    server_tools: str | None = None
+    """How the names of an MCP server's tools begin in the steps of its trace."""
+    server_sign: str = ""
+    """What its requests hold once that server is up. Empty if it makes no request until then."""
+
+
+@dataclass(frozen=True)
 class Adapter:
     name: str
     title: str
     package: str
     version: str
+    service: Service
+    """What it calls when no endpoint is given. An agent with only the alias needs one, or a rehearsal."""
     default_model: str
-    hosts: tuple[str, ...]
-    """The model service's hosts, whose TLS the gateway ends."""
-    routes: tuple[str, ...]
-    """Regular expressions for `METHOD /path`. The real key opens these and no others."""
-    model_route: str
-    """The one among them that asks the model, whose failure is the service's."""
-    credentials: tuple[Credential, ...]
-    """The kinds of key that it accepts; the first that is set is used."""
-    key_check_path: str
-    """A GET that costs nothing and tells a good key from a bad one."""
     enforces_turns: bool
-    launch: Callable[[Assignment], Launch]
+    configure: Callable[[Assignment, Service], Launch]
+    """The command and settings that make it call this service, with the condition's MCP servers."""
     read: Callable[[Iterable[Line]], tuple[TraceSummary, Trace]]
     """Reads a whole stream in bounded memory. No line can make it raise."""
-    key_check_headers: Mapping[str, str] = field(default_factory=dict)
-    rejoin: Callable[[Iterable[bytes]], Iterator[bytes]] | None = None
-    """Joins text that the CLI streams in fragments, so that the sanitizer sees it whole.
+    tidy: Callable[[Iterable[bytes]], Iterator[bytes]] | None = None
+    """Prepares the stream for the sanitizer: joins text sent in fragments, drops what is not to be published.
 
     It yields as many lines as it takes, some of them empty, so that each keeps its time.
     """
+    extensions: Extensions = Extensions()
+    installer: Literal["npm", "pypi"] = "npm"
+    tools: tuple[str, ...] = ()
+    """Programs that its image needs beyond the protocol's, such as `ripgrep`."""
+    last_command: str | None = None
+    """For a CLI that goes on until its model runs a certain command. A scripted model ends with it."""
+    sha256: str | None = None
+    """Of its file under `agents/`; None for a built-in agent."""
+
+    @property
+    def requirement(self) -> str:
+        """The package and version, as its installer takes them."""
+        return f"{self.package}{'@' if self.installer == 'npm' else '=='}{self.version}"
+
+    def launch(self, assignment: Assignment) -> Launch:
+        """How to start it. All that a condition gives goes under the home, so none of it is in the diff."""
+        launch = self.configure(assignment, assignment.service or self.service)
+        files, condition, where = dict(launch.home_files), assignment.condition, self.extensions
+        if condition and condition.instructions and where.instructions:
+            files[where.instructions] = condition.instructions
+        if condition and where.skills:
+            for name, skill in condition.skills.items():
+                files |= {f"{where.skills}/{name}/{path}": text for path, text in skill.items()}
+        return Launch(launch.command, launch.variables, files)
+
+    # These six go once their callers use `service`.
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return (self.service.host,)
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        return self.service.routes
+
+    @property
+    def model_route(self) -> str:
+        return self.service.model_route
+
+    @property
+    def credentials(self) -> tuple[Credential, ...]:
+        return self.service.credentials
+
+    @property
+    def key_check_path(self) -> str:
+        return self.service.key_check_path
+
+    @property
+    def key_check_headers(self) -> Mapping[str, str]:
+        return self.service.key_check_headers

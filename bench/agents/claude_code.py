@@ -1,12 +1,14 @@
 """Claude Code."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
-from bench.agents.adapter import Adapter, Assignment, Launch, Line
+from bench.agents.adapter import Adapter, Assignment, Extensions, Launch, Line
 from bench.agents.collector import Collector, Recent, Stop
-from bench.agents.fields import Fields, total
-from bench.model.provider import Credential, KeyPlacement
+from bench.agents.fields import Fields, parse_line, total
+from bench.agents.services import ANTHROPIC, Service
+from bench.model.condition import McpServer
 from bench.model.text import one_line
 from bench.model.trace import ToolKind, Trace, TraceSummary
 
@@ -21,40 +23,78 @@ TOOLS: dict[str, tuple[ToolKind, str]] = {
     "Grep": ("read", "pattern"),
     "WebSearch": ("search", "query"),
     "WebFetch": ("fetch", "url"),
+    "Skill": ("other", "skill"),
 }
+_MCP_CONFIG = ".claude/mcp.json"
+_MAY_BE_NOISE = re.compile(rb'"(?:thinking_tokens|rate_limit_event)"')
+_TOKENS = {
+    "input_tokens": "inputTokens",
+    "output_tokens": "outputTokens",
+    "cache_read_input_tokens": "cacheReadInputTokens",
+    "cache_creation_input_tokens": "cacheCreationInputTokens",
+}
+"""Each count's name in a reply's `usage`, and in a result's `modelUsage`."""
 
 
-def launch(assignment: Assignment) -> Launch:
-    return Launch(
-        command=(
-            "claude",
-            "--print",
-            f"--model={assignment.model}",
-            f"--max-turns={assignment.turns}",
-            "--output-format=stream-json",
-            "--verbose",
-            "--dangerously-skip-permissions",
-            "--",
-            assignment.prompt,
-        ),
-        variables={
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "DISABLE_TELEMETRY": "1",
-            "DISABLE_ERROR_REPORTING": "1",
-            "DISABLE_AUTOUPDATER": "1",
-            # Five tries of at most a minute each: an outage ends the run before the time limit does.
-            "CLAUDE_CODE_MAX_RETRIES": "4",
-            "API_TIMEOUT_MS": "60000",
-        },
-        # Otherwise WebFetch first asks the model's host about each domain, on a route that is closed.
-        home_files={".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})},
+def configure(assignment: Assignment, service: Service) -> Launch:
+    variables = {
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_TELEMETRY": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        # The gateway rides out an outage, and may hold a request for a minute while it does.
+        "CLAUDE_CODE_MAX_RETRIES": "4",
+        "API_TIMEOUT_MS": "600000" if service.is_alias else "90000",
+    }
+    # Otherwise WebFetch first asks the model's host about each domain, on a route that is closed.
+    files = {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}
+    options = []
+    if service.is_alias:
+        # Side requests and subagents would ask for Anthropic's models, which the endpoint may not have.
+        sizes = (f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS"))
+        variables |= {"ANTHROPIC_BASE_URL": service.base_url, **dict.fromkeys(sizes, assignment.model)}
+    if assignment.servers:
+        servers = {name: _server(server) for name, server in assignment.servers.items()}
+        files[_MCP_CONFIG] = json.dumps({"mcpServers": servers})
+        options.append(f"--mcp-config={assignment.home}/{_MCP_CONFIG}")
+    command = (
+        "claude",
+        "--print",
+        f"--model={assignment.model}",
+        f"--max-turns={assignment.turns}",
+        *options,
+        "--output-format=stream-json",
+        "--verbose",
+        "--dangerously-skip-permissions",
+        "--",
+        assignment.prompt,
     )
+    return Launch(command, variables, files)
+
+
+def _server(server: McpServer) -> dict[str, object]:
+    if server.url:
+        return {"type": "http", "url": server.url}
+    return {"command": server.command, "args": server.args, "env": server.env}
+
+
+def drop_noise(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Empties the lines that count thinking as it goes on, or that tell of a subscription's use."""
+    for line in lines:
+        event = parse_line(line) if _MAY_BE_NOISE.search(line, 0, 200) else None
+        yield b"" if event and _is_noise(event) else line
+
+
+def _is_noise(event: Fields) -> bool:
+    kind = event.text("type")
+    return kind == "rate_limit_event" or (kind == "system" and event.text("subtype") == "thinking_tokens")
 
 
 def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
     reader = _Reader()
     for event in reader.collector.events(lines):
-        reader.take(event)
+        if not _is_noise(event):
+            reader.take(event)
     return reader.summary(), reader.collector.trace()
 
 
@@ -63,11 +103,11 @@ class _Reader:
         self.collector = Collector()
         self.init = Fields(None)
         self.result = Fields(None)
+        self.is_answered = False
+        """No reply has come since the result. A background task that ends can wake the CLI again."""
         self.replies = Recent()
-        self.streamed: dict[str, int | None] = dict.fromkeys(
-            ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        )
-        """Sums for a run that ends with no result. A reply's count of output is not final, so it has none."""
+        self.streamed: dict[str, int | None] = dict.fromkeys(_TOKENS.keys() - {"output_tokens"})
+        """Sums of the replies since the result. A reply's count of output is not final, so it has none."""
 
     def take(self, event: Fields) -> None:
         match event.text("type"), event.text("subtype"):
@@ -83,12 +123,16 @@ class _Reader:
             case "user", _:
                 self._user(event.child("message"))
             case "result", subtype if subtype:
-                self.result = event
+                # After a background task it may print a second, empty result, which stands for no work.
+                if not self.is_answered or event.child("modelUsage"):
+                    self.result, self.is_answered = event, True
+                    self.streamed = dict.fromkeys(self.streamed)
             case _:
                 self.collector.unknown()
 
     def _assistant(self, event: Fields) -> None:
         message = event.child("message")
+        self.is_answered &= not message.text("model")
         if message.text("model") == "<synthetic>":
             self.collector.add("error" if event.text("error") else "other", _text(message))
             return
@@ -122,8 +166,9 @@ class _Reader:
                 self.collector.add("other", block.text("text"))
 
     def summary(self) -> TraceSummary:
-        result = self.result
+        result = self.result if self.is_answered else Fields(None)
         completed = result.text("subtype") == "success" and not result.flag("is_error")
+        tools = self.init.values.get("tools")
         return TraceSummary(
             completed=completed,
             stop=_stop(result) if result and not completed else None,
@@ -134,22 +179,27 @@ class _Reader:
             turns=self.collector.turn or (0 if self.init else None),
             tool_calls=self.collector.tool_calls,
             tool_errors=self.collector.tool_errors,
-            input_tokens=self._tokens("inputTokens", "input_tokens"),
-            output_tokens=self._tokens("outputTokens", "output_tokens"),
-            cache_read_tokens=self._tokens("cacheReadInputTokens", "cache_read_input_tokens"),
-            cache_write_tokens=self._tokens("cacheCreationInputTokens", "cache_creation_input_tokens"),
-            cost_usd=None if (cost := result.amount("total_cost_usd")) is None else round(cost, 10),
+            input_tokens=self._tokens("input_tokens"),
+            output_tokens=self._tokens("output_tokens") if result else None,
+            cache_read_tokens=self._tokens("cache_read_input_tokens"),
+            cache_write_tokens=self._tokens("cache_creation_input_tokens"),
+            cost_usd=_cost(result),
+            lacked_tools=("WebFetch",) if isinstance(tools, list) and "WebFetch" not in tools else (),
         )
 
-    def _tokens(self, name_by_model: str, name: str) -> int | None:
+    def _tokens(self, name: str) -> int | None:
         """Only `modelUsage` includes side requests, such as a search."""
         models = self.result.child("modelUsage")
-        counts = (
-            total(models.child(model).count(name_by_model) for model in models.values),
-            self.result.child("usage").count(name),
-            self.streamed.get(name),
-        )
-        return next((count for count in counts if count is not None), None)
+        by_model = total(models.child(model).count(_TOKENS[name]) for model in models.values)
+        reported = self.result.child("usage").count(name) if by_model is None else by_model
+        return total((reported, self.streamed.get(name)))
+
+
+def _cost(result: Fields) -> float | None:
+    """The CLI makes up a price for a model that it does not know, and says so."""
+    models, cost = result.child("modelUsage"), result.amount("total_cost_usd")
+    is_guessed = any(models.child(model).text("costBasis") == "unknown" for model in models.values)
+    return None if cost is None or is_guessed else round(cost, 10)
 
 
 def _text(holder: Fields) -> str:
@@ -179,33 +229,17 @@ ADAPTER = Adapter(
     title="Claude Code",
     package="@anthropic-ai/claude-code",
     version="2.1.358",
+    service=ANTHROPIC,
     default_model="claude-sonnet-4-6",
-    hosts=("api.anthropic.com",),
-    routes=(
-        "POST /v1/messages",
-        "POST /v1/messages/count_tokens",
-        "GET /v1/models",
-        # With a subscription token, the CLI withholds WebFetch until it has read the account's policy.
-        "GET /api/claude_code/policy_limits",
-    ),
-    model_route="POST /v1/messages",
-    credentials=(
-        Credential(
-            variable="ANTHROPIC_API_KEY",
-            shape="sk-ant-api03-{base64url:93}AA",
-            placements=(KeyPlacement(header="x-api-key", scheme="plain"),),
-        ),
-        Credential(
-            variable="CLAUDE_CODE_OAUTH_TOKEN",
-            shape="sk-ant-oat01-{base64url:93}AA",
-            placements=(KeyPlacement(header="authorization", scheme="bearer"),),
-            # Nothing documents that such a token may list the models.
-            reads_prove_key=False,
-        ),
-    ),
-    key_check_path="/v1/models",
-    key_check_headers={"anthropic-version": "2023-06-01", "anthropic-beta": "oauth-2025-04-20"},
     enforces_turns=True,
-    launch=launch,
+    configure=configure,
     read=read,
+    tidy=drop_noise,
+    extensions=Extensions(
+        instructions=".claude/CLAUDE.md",
+        skills=".claude/skills",
+        skill_sign="\\n- {}",
+        server_tools="mcp__{}__",
+        server_sign="mcp__{}__",
+    ),
 )

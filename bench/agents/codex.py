@@ -1,12 +1,14 @@
 """OpenAI's Codex CLI. It has no turn limit, and its stream tells no model, version, cost or turn."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from bench.agents.adapter import Adapter, Assignment, Launch, Line
+from bench.agents.adapter import Adapter, Assignment, Extensions, Launch, Line
 from bench.agents.collector import Collector, Stop
 from bench.agents.fields import Fields, total
-from bench.model.provider import Credential, KeyPlacement
+from bench.agents.services import OPENAI, Service
+from bench.model.condition import McpServer
 from bench.model.text import one_line
 from bench.model.trace import ToolKind, Trace, TraceSummary
 
@@ -17,7 +19,7 @@ model_provider = "bench"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-web_search = "live"
+web_search = "{web_search}"
 
 [features]
 plugins = false
@@ -31,13 +33,13 @@ ignore_default_excludes = true
 
 [model_providers.bench]
 name = "OpenAI through the gateway"
-base_url = "https://api.openai.com/v1"
+base_url = "{base_url}"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
-supports_standalone_web_search = true
+supports_standalone_web_search = {searches}
 request_max_retries = 0
 stream_max_retries = 2
-stream_idle_timeout_ms = 120000
+stream_idle_timeout_ms = {idle_ms}
 """
 
 TOOLS: dict[str, ToolKind] = {
@@ -66,7 +68,15 @@ _MODEL_FAILURE = re.compile(
 )
 
 
-def launch(assignment: Assignment) -> Launch:
+def configure(assignment: Assignment, service: Service) -> Launch:
+    # A search runs at OpenAI, and other servers refuse a request that offers one.
+    config = CONFIG.format(
+        base_url=service.base_url,
+        web_search="disabled" if service.is_alias else "live",
+        searches=json.dumps(not service.is_alias),
+        idle_ms=600_000 if service.is_alias else 120_000,
+    )
+    config += "".join(_server(name, server, assignment) for name, server in assignment.servers.items())
     return Launch(
         command=(
             "codex",
@@ -79,8 +89,29 @@ def launch(assignment: Assignment) -> Launch:
             "--",
             assignment.prompt,
         ),
-        home_files={".codex/config.toml": CONFIG},
+        home_files={".codex/config.toml": config},
     )
+
+
+def _server(name: str, server: McpServer, assignment: Assignment) -> str:
+    """Codex waits only for a server that is required, and passes it only the variables that are named."""
+    settings: dict[str, object] = {"url": server.url}
+    if not server.url:
+        settings = {
+            "command": server.command,
+            "args": server.args,
+            "env": server.env,
+            "env_vars": assignment.server_variables,
+        }
+    lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items())
+    return f"\n[mcp_servers.{_toml(name)}]\nrequired = true\nstartup_timeout_sec = 60\n{''.join(lines)}"
+
+
+def _toml(value: object) -> str:
+    """TOML reads JSON's strings and lists, but for an escaped pair of surrogates and a bare DEL."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
@@ -120,10 +151,7 @@ def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
 def _take_item(collector: Collector, item: Fields, *, done: bool) -> None:
     kind = item.text("type")
     if kind in TOOLS:
-        paths = " ".join(change.text("path") for change in item.children("changes"))
-        target = item.text("command") or paths or item.text("query") or item.text("tool")
-        arguments = {name: value for name, value in item.values.items() if name not in _NOT_ARGUMENTS}
-        collector.call(item.text("id"), kind, TOOLS[kind], target, Fields(arguments))
+        _take_call(collector, item)
         if done:
             blocks = "\n".join(block.text("text") for block in item.child("result").children("content"))
             output = item.text("aggregated_output") or item.child("error").text("message") or blocks
@@ -140,6 +168,21 @@ def _take_item(collector: Collector, item: Fields, *, done: bool) -> None:
         collector.unknown()
 
 
+def _take_call(collector: Collector, item: Fields) -> None:
+    tool, action = item.text("type"), item.child("action")
+    kind, paths = TOOLS[tool], " ".join(change.text("path") for change in item.children("changes"))
+    target = item.text("command") or paths or item.text("query") or item.text("tool")
+    # One tool searches, opens a page and looks for words in it. Only its action tells which.
+    if tool == "web_search" and action.text("type") in ("open_page", "find_in_page"):
+        kind, target = "fetch", action.text("url") or target
+    elif tool == "web_search" and action.text("type") != "search" and re.fullmatch(r"https?://\S+", target):
+        kind = "fetch"
+    elif tool == "mcp_tool_call" and item.text("server"):
+        tool = f"mcp__{item.text('server')}__{item.text('tool')}"
+    arguments = {name: value for name, value in item.values.items() if name not in _NOT_ARGUMENTS}
+    collector.call(item.text("id"), tool, kind, target, Fields(arguments))
+
+
 def _stop(failure: str) -> Stop:
     return "model-error" if _MODEL_FAILURE.search(failure) else "error"
 
@@ -149,19 +192,15 @@ ADAPTER = Adapter(
     title="Codex",
     package="@openai/codex",
     version="0.177.3",
+    service=OPENAI,
     default_model="gpt-6.3-astra",
-    hosts=("api.openai.com",),
-    routes=("POST /v1/responses", "POST /v1/alpha/search", "GET /v1/models"),
-    model_route="POST /v1/responses",
-    credentials=(
-        Credential(
-            variable="OPENAI_API_KEY",
-            shape="sk-proj-{base64url:156}",
-            placements=(KeyPlacement(header="authorization", scheme="bearer"),),
-        ),
-    ),
-    key_check_path="/v1/models",
     enforces_turns=False,
-    launch=launch,
+    configure=configure,
     read=read,
+    extensions=Extensions(
+        instructions=".codex/AGENTS.md",
+        skills=".agents/skills",
+        skill_sign="/{}/SKILL.md",
+        server_tools="mcp__{}__",
+    ),
 )

@@ -102,10 +102,10 @@ class Collector:
         if number is None:
             self.tool_calls += 1
             begun = self._append("tool", "")
-            begun.tool, begun.tool_kind, begun.status = one_line(tool, 100), kind, "unfinished"
+            begun.tool, begun.status = one_line(tool, 100), "unfinished"
             self._calls.add(call_id, number := begun.step)
-        if (step := self._steps.get(number)) and not step.target:
-            step.target = clip(target, MAX_TARGET) or None
+        if (step := self._steps.get(number)) and (not step.target or step.tool_kind != kind):
+            step.tool_kind, step.target = kind, clip(target, MAX_TARGET) or None
             step.arguments = self._arguments(arguments)
 
     def result(self, call_id: str, text: str, *, failed: bool) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from pydantic_core import to_json
 
-from bench.agents.adapter import Adapter, Assignment, Launch, Line
+from bench.agents.adapter import Adapter, Assignment, Extensions, Launch, Line
 from bench.agents.collector import Collector, Stop
 from bench.agents.fields import Fields, parse_line
-from bench.model.provider import Credential, KeyPlacement
+from bench.agents.services import GOOGLE, Service
+from bench.model.condition import McpServer
 from bench.model.text import one_line
 from bench.model.trace import ToolKind, Trace, TraceSummary
 
@@ -27,12 +28,14 @@ TOOLS: dict[str, tuple[ToolKind, str]] = {
     "grep_search": ("read", "pattern"),
     "google_web_search": ("search", "query"),
     "web_fetch": ("fetch", "prompt"),
+    "activate_skill": ("other", "name"),
 }
 
 
-def launch(assignment: Assignment) -> Launch:
+def configure(assignment: Assignment, service: Service) -> Launch:
     settings = {
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+        "mcpServers": {name: _server(server, assignment) for name, server in assignment.servers.items()},
         "model": {"maxSessionTurns": assignment.turns},
         "privacy": {"usageStatisticsEnabled": False},
         "security": {
@@ -41,6 +44,7 @@ def launch(assignment: Assignment) -> Launch:
         },
         "telemetry": {"enabled": False},
     }
+    endpoint = {"GOOGLE_GEMINI_BASE_URL": service.base_url} if service.is_alias else {}
     return Launch(
         command=(
             "gemini",
@@ -51,9 +55,17 @@ def launch(assignment: Assignment) -> Launch:
             f"--prompt={assignment.prompt}",
         ),
         # Otherwise it runs as a child of itself, and the parent hides how the child was killed.
-        variables={"GEMINI_CLI_NO_RELAUNCH": "true"},
+        variables={"GEMINI_CLI_NO_RELAUNCH": "true", **endpoint},
         home_files={".gemini/settings.json": json.dumps(settings)},
     )
+
+
+def _server(server: McpServer, assignment: Assignment) -> dict[str, object]:
+    if server.url:
+        return {"httpUrl": server.url}
+    # It hides from a server every variable whose name sounds secret, unless that is named here.
+    inherited = {name: f"${{{name}}}" for name in assignment.server_variables}
+    return {"command": server.command, "args": server.args, "env": inherited | server.env}
 
 
 def rejoin(lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -116,7 +128,7 @@ def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
         completed=result.text("status") == "success",
         stop=stop,
         stop_detail=detail if stop and detail else None,
-        model=model or None,
+        model=_answering_model(stats.child("models")) or model or None,
         tool_calls=collector.tool_calls,
         tool_errors=collector.tool_errors,
         input_tokens=_uncached_input(stats),
@@ -147,7 +159,13 @@ def _stop(result: Fields, detail: str) -> Stop | None:
         return "turn-limit"
     if result.text("status") in ("", "success"):
         return None
-    return "model-error" if detail.startswith("[API Error") else "error"
+    return "model-error" if detail.startswith(("[API Error", "Invalid stream")) else "error"
+
+
+def _answering_model(models: Fields) -> str:
+    """The CLI may fall back to another model than it announced. Side requests write little."""
+    written = {name: _output_with_thinking(models.child(name)) or 0 for name in models.values}
+    return one_line(max(written, key=written.__getitem__)) if any(written.values()) else ""
 
 
 def _uncached_input(stats: Fields) -> int | None:
@@ -168,23 +186,16 @@ ADAPTER = Adapter(
     title="Gemini CLI",
     package="@google/gemini-cli",
     version="0.72.0",
-    default_model="gemini-2.5-pro",
-    hosts=("generativelanguage.googleapis.com",),
-    routes=(
-        r"POST /v1beta/models/[\w.-]+:(streamGenerateContent|generateContent|countTokens)",
-        "GET /v1beta/models",
-    ),
-    model_route=r"POST /v1beta/models/[\w.-]+:streamGenerateContent",
-    credentials=(
-        Credential(
-            variable="GEMINI_API_KEY",
-            shape="AIza{base64url:35}",
-            placements=(KeyPlacement(header="x-goog-api-key", scheme="plain"),),
-        ),
-    ),
-    key_check_path="/v1beta/models",
+    service=GOOGLE,
+    default_model="gemini-3.8-flash",
     enforces_turns=True,
-    launch=launch,
+    configure=configure,
     read=read,
-    rejoin=rejoin,
+    tidy=rejoin,
+    extensions=Extensions(
+        instructions=".gemini/GEMINI.md",
+        skills=".gemini/skills",
+        server_tools="mcp_{}_",
+        server_sign='"name":"mcp_{}_',
+    ),
 )

@@ -1,32 +1,59 @@
 """The agent's stdout, read once as a stream however large it is."""
 
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from bench.agents.adapter import MAX_LINE_BYTES, Adapter, Line
-from bench.agents.collector import read_output
+from bench.agents.adapter import MAX_LINE_BYTES, Adapter
+from bench.agents.published import LineTimes, read_lines, read_stdout
 from bench.evidence.journal import read_chunks
 from bench.evidence.redactor import HeadAndTail, Redactor
+from bench.model.parsing import Model
 from bench.model.trace import Trace, TraceSummary
 
 STDOUT_BYTES = 500_000
+MOST_TIMES = 2_000
 
 
 def export_trace(
-    stdout: Path, line_times: Sequence[tuple[int, float]], agent: Adapter | None, redactor: Redactor
+    stdout: Path,
+    line_times: LineTimes,
+    agent: Adapter | None,
+    redactor: Redactor,
+    mask: Callable[[str], str] = str,
 ) -> tuple[TraceSummary, Trace, str]:
-    """The figures, the steps, and the stream as the CLI wrote it."""
+    """The figures, the steps and the stream, sanitized and then passed through `mask`.
+
+    Unless the stream had to be cut, the first two are read from the third, as `bench verify` does again.
+    """
     chunks = read_chunks(stdout)
-    if agent and agent.rejoin:
-        chunks = (line if line.endswith(b"\n") else line + b"\n" for line in agent.rejoin(_lines(chunks)))
+    if agent and agent.tidy:
+        chunks = (line if line.endswith(b"\n") else line + b"\n" for line in agent.tidy(_lines(chunks)))
     ends = HeadAndTail(STDOUT_BYTES)
     lines = _lines(ends.passing(redactor.sanitizer.stream(chunks, "trace")))
-    summary, trace = (agent.read if agent else read_output)(_timed(lines, line_times))
+    summary, trace = read_lines(agent, lines, line_times)
+    text = mask(ends.text(redactor, "stdout"))
+    if any(omission.place in ("stdout", "elsewhere") for omission in redactor.omissions):
+        summary, trace = _masked(summary, mask), _masked(trace, mask)
+    else:
+        summary, trace = read_stdout(agent, text, _thinned(line_times, text))
     if trace.events_dropped or trace.characters_cut:
         cut = f"{trace.events_dropped:,} steps and {trace.characters_cut:,} characters"
         redactor.omit("trace", f"{cut} were left out, after being scanned and counted.")
-    return summary, trace, ends.text(redactor, "stdout")
+    return summary, trace, text
+
+
+def _masked(record: Model, mask: Callable[[str], str]) -> Model:
+    return type(record).model_validate_json(mask(record.model_dump_json()))
+
+
+def _thinned(line_times: LineTimes, text: str) -> LineTimes:
+    """Without the moments at which only emptied lines came, and at most MOST_TIMES of the rest."""
+    lines = text.split("\n")
+    starts = (0, *(count for count, _ in line_times))
+    telling = [
+        moment for start, moment in zip(starts, line_times, strict=False) if any(lines[start : moment[0]])
+    ]
+    return telling[:: -(len(telling) // MOST_TIMES + 1)][::-1]
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -47,13 +74,3 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             yield piece
     if unfinished:
         yield b"".join(unfinished)
-
-
-def _timed(lines: Iterable[bytes], line_times: Sequence[tuple[int, float]]) -> Iterator[Line]:
-    counts = [count for count, _ in line_times]
-    number, known_until, seconds = 1, 0, None
-    for line in lines:
-        if number > known_until and line_times:
-            known_until, seconds = line_times[min(bisect_left(counts, number), len(counts) - 1)]
-        yield seconds, line
-        number += line.endswith(b"\n")

@@ -1,82 +1,293 @@
-"""Requests to the model service: streamed through with the real key, and logged by status alone."""
+"""Requests to the model: streamed through with the real key, metered, and logged by status alone."""
 
+import asyncio
 import re
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 import aiohttp
 from aiohttp import web
+from pydantic_core import to_json
+from yarl import URL
 
-from bench.gateway.keys import KeySwap
+from bench.agents.fields import parse_line
+from bench.agents.services import ALIASES, ANTHROPIC, GENERATING_ROUTES, GOOGLE, OPENAI, Service
+from bench.gateway.endpoint import call_endpoint, private_spellings, route_url
+from bench.gateway.keys import KeySwap, header_value, make_up
 from bench.gateway.log import Recorder
-from bench.gateway.upstream import (
-    TRANSPORT_ERRORS,
-    describe_failure,
-    open_request,
-    refusal_response,
-    returned_headers,
-)
+from bench.gateway.meters import Meter
+from bench.gateway.model_errors import Failure, public_headers, read_failure, without_private
+from bench.gateway.totals import Totals
+from bench.gateway.upstream import TRANSPORT_ERRORS, describe_failure, open_request, refusal_response
+from bench.model.attempt import Fault
 from bench.model.exchange import ModelCall
+from bench.model.provider import Credential
 from bench.model.text import one_line
+from bench.model.usage import Witnessed
 from bench.wire.http import HttpRequest
 
 MAX_PROMPT_BYTES = 32 * 1024 * 1024
-# Well within an attempt's limit, so that a service which hangs is not taken for a slow agent.
-_TIMEOUT = aiohttp.ClientTimeout(sock_connect=20, sock_read=150)
-_ERROR_BYTES = 2000
+RIDE_OUT_SECONDS = 60.0
+"""How long after a first failure the gateway goes on trying, so that every agent survives the same outage."""
+HANG_SECONDS = 50.0
+"""A service that was silent for this long when the agent gave up or ran out of time has failed."""
+DRAIN_SECONDS = 5.0
+"""How long a reply is read on after the agent has gone, since its counts come last."""
+SHORTEST_SECRET = 8
+"""A shorter key is a word such as `ollama`, which a model may say without it being a leak."""
+
+_SHORTEST_HANG_SECONDS = 5.0
+_LONGEST_PAUSE_SECONDS = 8.0
+_SERVICE_TIMEOUT = aiohttp.ClientTimeout(sock_connect=20, sock_read=150)
+# A model on a CPU may read a prompt for minutes, so only the attempt's own limit applies.
+_ENDPOINT_TIMEOUT = aiohttp.ClientTimeout(sock_connect=20)
+_ASKED_MODEL = re.compile(rb'^/v1beta/models/([\w.-]+):|"model"\s*:\s*"([^"\\]{1,200})"')
 
 
 @dataclass(frozen=True)
-class ModelService:
-    hosts: tuple[str, ...]
-    routes: tuple[str, ...]
-    model_route: str
-    swap: KeySwap
+class ModelAccess:
+    """How to reach a model. It may hold a real key, and is never written to disk."""
+
+    service: Service
+    credential: Credential
+    key: str | None = field(repr=False)
+    """None for an endpoint that needs none."""
+    endpoint: URL | None = field(default=None, repr=False)
+    """The server behind the alias. Without one, the service's own host is called."""
+
+    @property
+    def own_endpoint(self) -> bool:
+        return self.endpoint is not None
+
+    @property
+    def hidden(self) -> dict[str, str]:
+        """What must not enter a bundle, beside the key, each with what stands in its place."""
+        return private_spellings(self.endpoint) if self.endpoint else {}
+
+    def new_swap(self) -> KeySwap:
+        """A fresh stand-in key for one attempt."""
+        shape = self.credential.shape
+        secret = self.key if self.key and len(self.key) >= SHORTEST_SECRET else make_up(shape)
+        return KeySwap(self.credential, secret, make_up(shape))
+
+    @asynccontextmanager
+    async def open(
+        self, request: HttpRequest, session: aiohttp.ClientSession
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Sends a request with the real key. `session` serves a maker's host and a rehearsal."""
+        places = self.credential.placements
+        key = {place.header.lower(): header_value(place, self.key) for place in places} if self.key else {}
+        if self.endpoint:
+            url = route_url(self.endpoint, self.service.dialect, request.path)
+            async with call_endpoint(url, request, key, _ENDPOINT_TIMEOUT) as reply:
+                yield reply
+        else:
+            keyed = replace(request, headers={**request.headers, **key})
+            async with await open_request(session, keyed, _SERVICE_TIMEOUT) as reply:
+                yield reply
+
+    def public_text(self, text: str) -> str:
+        """An error's text without the key, the endpoint's address or the operator's account."""
+        return without_private(text, {self.key: "[key]", **self.hidden} if self.key else self.hidden)
 
 
 @dataclass
+class _Call:
+    """One request of the agent's, over all of the gateway's tries."""
+
+    client: web.BaseRequest
+    request: HttpRequest
+    route: str
+    meter: Meter
+    response: web.StreamResponse = field(default_factory=web.StreamResponse)
+    seconds: float = 0
+    """When the current try began, on the attempt's clock."""
+    heard_at: float | None = None
+    """When the current try began or last brought data; None between tries."""
+    is_abandoned: bool = False
+    was_cut: bool = False
+
+
 class ModelRoute:
-    service: ModelService
-    log: Recorder
+    """One attempt's way to its model.
+
+    `on_usage` gets the totals whenever they change, with the call that has just been logged, if any.
+    `signs` maps each part of a condition to text that the CLI's requests hold once it has loaded that part.
+    """
+
+    def __init__(
+        self,
+        access: "ModelAccess | ModelService",
+        swap: KeySwap | Recorder,
+        log: Recorder | None = None,
+        on_usage: Callable[[Witnessed, ModelCall | None], None] = lambda _totals, _call: None,
+        signs: Mapping[str, str] | None = None,
+    ) -> None:
+        if isinstance(access, ModelService):
+            self.service = access
+            log, swap, access = swap if isinstance(swap, Recorder) else None, access.swap, access.access
+        assert log and not isinstance(swap, Recorder)
+        self.host = access.service.host
+        self._access, self._swap, self._log, self._on_usage = access, swap, log, on_usage
+        self._totals = Totals(str(access.endpoint or access.service.base_url))
+        self._unseen = dict(signs or {})
+        self._failing_since: float | None = None
+        self._under_way: set[asyncio.Task[web.StreamResponse]] = set()
+
+    @property
+    def witnessed(self) -> Witnessed:
+        return self._totals.witnessed()
+
+    def load_fault(self) -> Fault | None:
+        """A fault if no request offered the model some skill or MCP server. For a CLI that ran to an end."""
+        if not self._unseen:
+            return None
+        detail = f"The agent's CLI did not load {' or '.join(self._unseen)}. Its stderr may say why."
+        return Fault(cause="condition-not-loaded", party="harness", detail=detail)
 
     async def handle(
         self, client: web.BaseRequest, request: HttpRequest, session: aiohttp.ClientSession
     ) -> web.StreamResponse:
-        swap, path = self.service.swap, request.path.partition("?")[0]
-        route = f"{request.method} {path}"
-        is_open = any(re.fullmatch(pattern, route) for pattern in self.service.routes)
+        service, route = self._access.service, f"{request.method} {request.path.partition('?')[0]}"
+        is_open = any(re.fullmatch(pattern, route) for pattern in service.routes)
         if not is_open or len(request.body) > MAX_PROMPT_BYTES:
             return refusal_response(403, "This request is not open to the agent.")
-        headers = swap.swap_in(request.headers)
-        seconds = self.log.seconds()
-
-        def log_call(status: int | None, error: str | None) -> None:
-            if headers and re.fullmatch(self.service.model_route, route):
-                self.log.model_calls.append(
-                    ModelCall(seconds=seconds, path=one_line(path), status=status, error=error)
-                )
-
-        response, start = web.StreamResponse(), b""
+        if self._swap.swap_in(request.headers) is None:
+            return refusal_response(401, "The request does not carry the model's key.")
+        self._unseen = {
+            part: sign for part, sign in self._unseen.items() if sign.encode() not in request.body
+        }
+        if service.dialect == "chat-completions":
+            request = _asking_for_usage(request)
+        call = _Call(client, request, route, Meter(service.dialect))
+        task = asyncio.create_task(self._answer(call, session))
+        self._under_way.add(task)
+        task.add_done_callback(self._under_way.discard)
         try:
-            outgoing = replace(request, headers=headers or request.headers)
-            async with await open_request(session, outgoing, _TIMEOUT) as reply:
-                response.set_status(reply.status)
-                response.headers.update(returned_headers(reply.headers, swap))
-                await response.prepare(client)
-                async for chunk in swap.swap_out_stream(reply.content.iter_any()):
-                    start += chunk[: _ERROR_BYTES - len(start)]
-                    await response.write(chunk)
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            asyncio.get_running_loop().call_later(self._abandon(call), task.cancel)
+            raise
+
+    async def settle(self) -> None:
+        """Waits, for at most DRAIN_SECONDS, for the counts of replies that the agent left unread."""
+        await asyncio.gather(*self._under_way, return_exceptions=True)
+
+    async def _answer(self, call: _Call, session: aiohttp.ClientSession) -> web.StreamResponse:
+        pause = 0.5
+        while failure := await self._try(call, session):
+            if not failure.may_pass or call.is_abandoned or not self._is_logged(call):
+                return failure.response()
+            now = time.monotonic()
+            self._failing_since = self._failing_since or now
+            patience = self._failing_since + RIDE_OUT_SECONDS - now
+            if patience <= 0:
+                return failure.response()
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(min(max(pause, failure.retry_after), patience))
+        return call.response
+
+    async def _try(self, call: _Call, session: aiohttp.ClientSession) -> Failure | None:
+        """Asks once. Returns the failure if there was one before anything was passed on to the agent."""
+        call.seconds, call.heard_at = self._log.seconds(), time.monotonic()
+        counts, failure, status, words = call.meter.counts, None, None, None
+        is_metered = re.fullmatch(GENERATING_ROUTES[self._access.service.dialect], call.route)
+        if is_metered:
+            self._totals.begin(counts, _asked_model(call.request))
+            self._on_usage(self.witnessed, None)
+        try:
+            async with self._access.open(call.request, session) as reply:
+                if reply.status >= 300:
+                    failure = await read_failure(reply, self._access.public_text)
+                    words = failure.text
+                else:
+                    await self._pass_on(call, reply)
+                status = reply.status
         except TRANSPORT_ERRORS as error:
-            if client.transport is None or client.transport.is_closing():
-                return response
-            words = describe_failure(error, swap)
-            log_call(None, words)
-            if not response.prepared:
-                return refusal_response(502, f"The model service gave no reply: {words}.")
-            # Ending the stream properly would pass half a reply off as a whole one.
-            client.transport.abort()
-            return response
-        log_call(reply.status, start.decode(errors="replace") if reply.status >= 300 else None)
+            words = self._access.public_text(describe_failure(error, self._swap))
+            if not call.response.prepared:
+                failure = Failure.without_reply(words, may_pass=not isinstance(error, TimeoutError))
+            elif call.client.transport:
+                # Ending the stream properly would pass half a reply off as a whole one.
+                call.client.transport.abort()
+        finally:
+            call.heard_at = None
+            if is_metered and failure:
+                self._totals.fail(counts)
+            elif is_metered:
+                self._totals.end(counts, was_cut=call.was_cut)
+            self._record(call, status, words)
+        return failure
+
+    async def _pass_on(self, call: _Call, reply: aiohttp.ClientResponse) -> None:
+        response, counts = call.response, call.meter.counts
+        if self._is_logged(call):
+            self._failing_since = None
+        response.set_status(reply.status)
+        response.headers.update(public_headers(reply.headers, self._access.public_text))
         with suppress(ConnectionError):
-            await response.write_eof()
-        return response
+            await response.prepare(call.client)
+        is_reported = False
+        async for chunk in self._swap.swap_out_stream(reply.content.iter_any()):
+            call.heard_at = time.monotonic()
+            call.meter.feed(chunk)
+            if not call.is_abandoned:
+                with suppress(ConnectionError):
+                    await response.write(chunk)
+            if not is_reported and counts.input_tokens and not counts.is_final:
+                is_reported = True
+                self._on_usage(self.witnessed, None)
+        call.meter.end()
+
+    def _abandon(self, call: _Call) -> float:
+        """The agent has hung up or was ended. Returns for how many seconds its request is still read."""
+        if call.heard_at is None:
+            return 0
+        silence = time.monotonic() - call.heard_at
+        # Under a short time limit, half of all the time there was is enough to tell.
+        hangs = silence >= min(HANG_SECONDS, max(_SHORTEST_HANG_SECONDS, self._log.seconds() / 2))
+        # Codex hangs up as soon as it has the last event, which cuts nothing.
+        call.was_cut = not call.meter.counts.is_final
+        if hangs and call.was_cut:
+            self._record(call, None, f"it sent nothing for {silence:.0f} seconds")
+        elif call.response.prepared:
+            self._record(call, call.response.status, None)
+        call.is_abandoned = True
+        return DRAIN_SECONDS if call.was_cut and not hangs else 0
+
+    def _is_logged(self, call: _Call) -> bool:
+        return re.fullmatch(self._access.service.model_route, call.route) is not None
+
+    def _record(self, call: _Call, status: int | None, words: str | None) -> None:
+        logged = None
+        if self._is_logged(call) and not call.is_abandoned and (status or words):
+            path = one_line(call.route.partition(" ")[2])
+            logged = ModelCall(seconds=call.seconds, path=path, status=status, error=words and words[:2000])
+            self._log.model_calls.append(logged)
+        self._on_usage(self.witnessed, logged)
+
+
+def _asked_model(request: HttpRequest) -> str:
+    """For the price of a reply that names no model."""
+    found = _ASKED_MODEL.search(request.path.encode(errors="replace")) or _ASKED_MODEL.search(request.body)
+    return (found[1] or found[2]).decode(errors="replace") if found else ""
+
+
+def _asking_for_usage(request: HttpRequest) -> HttpRequest:
+    """A Chat Completions stream has counts only if the request asks for them."""
+    body = parse_line(request.body)
+    if not body or not body.flag("stream") or body.child("stream_options").flag("include_usage"):
+        return request
+    options = body.child("stream_options").values | {"include_usage": True}
+    return replace(request, body=to_json(body.values | {"stream_options": options}))
+
+
+class ModelService:
+    """The former way to make a ModelRoute, until its callers have switched."""
+
+    def __init__(self, hosts: tuple[str, ...], routes: tuple[str, ...], model_route: str, swap: KeySwap):
+        makers = (ANTHROPIC, OPENAI, GOOGLE, ALIASES["chat-completions"])
+        service = next(each for each in makers if each.host == hosts[0])
+        self.hosts, self.swap, self.access = hosts, swap, ModelAccess(service, swap.credential, swap.real)

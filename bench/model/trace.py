@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bench.model.base import Amount, Count, Integer, Number, Record, Stored
+from bench.model.base import Amount, Count, Integer, Number, Record, Stored, added
 
 ToolKind = Literal["shell", "write", "read", "search", "fetch", "other"]
 
@@ -49,10 +49,16 @@ class TraceSummary(Record):
     cache_read_tokens: Count | None = None
     cache_write_tokens: Count | None = None
     cost_usd: Amount | None = None
+    lacked_tools: tuple[str, ...] = added(())
+    """Web tools that the CLI normally has, and started without."""
 
 
 class Trace(Stored):
+    NEWEST_FORMAT = 2
+
     events: tuple[Event, ...] = ()
     events_dropped: Count = 0
     """Steps left out of the middle of a long trace."""
     characters_cut: Count = 0
+    line_times: tuple[tuple[Count, Number], ...] = added(())
+    """How many lines of stdout had come by each moment, so that the steps can be read from it again."""

@@ -1,22 +1,64 @@
 """A model's use, as the gateway witnessed it."""
 
+import re
+from collections.abc import Callable
+
 from bench.model.base import Amount, Count, Record
+from bench.model.trace import TraceSummary
+
+# What a service adds to the name that it was asked for, or a CLI to the name that it was given.
+_DECORATION = re.compile(r"^.*/|(\[1m\]|[:-]latest|\.gguf|-customtools|[-@]\d{4}-?\d\d-?\d\d|-0\d\d)+$")
+_FAMILIES = ("sonnet", "opus", "haiku", "pro", "flash")
 
 
 class Witnessed(Record):
     """Totals over all of an attempt's requests to the model service."""
 
     model: str | None = None
-    """The model that answered, by the service's own word."""
+    """The model that answered, by the service's own word. Of several, the one that wrote the most."""
+    other_models: tuple[str, ...] = ()
+    """The others, as for a CLI's side requests."""
     requests: Count = 0
+    """Those that the service took."""
+    failed_requests: Count = 0
+    """Those that got an error or no connection, each try counted."""
     input_tokens: Count = 0
     """Without cache reads and writes."""
     output_tokens: Count = 0
     cache_read_tokens: Count = 0
     cache_write_tokens: Count = 0
     complete: bool = True
-    """False if a reply ended before it told its tokens, so that the totals are too low."""
+    """False if a reply was cut off or told no tokens, so that the totals may be too low."""
     cost_usd: Amount | None = None
     """Null for a model that the price list lacks."""
     prices: str | None = None
     """The price list, with its version."""
+
+    def answered_as(self, planned: str | None) -> bool:
+        """False if the service named another model than this. A dated snapshot of it is the same model."""
+        if not planned or not self.model:
+            return True
+        asked, answered = (_DECORATION.sub("", name.lower()) for name in (planned, self.model))
+        return asked == answered or (asked in _FAMILIES and asked in answered.split("-"))
+
+    def redacted(self, redact: Callable[[str], str]) -> "Witnessed":
+        """A server may name a model by its file's path on the operator's machine."""
+        names = {
+            "model": self.model and redact(self.model),
+            "other_models": tuple(map(redact, self.other_models)),
+        }
+        return self.model_copy(update=names)
+
+
+def figures(reported: TraceSummary, witnessed: Witnessed | None) -> TraceSummary:
+    """An attempt's figures: the gateway's model, tokens and cost, and the rest as the CLI reported it.
+
+    Where the gateway saw no counts at all, the CLI's own figures stay.
+    """
+    if witnessed is None:
+        return reported
+    tokens = witnessed.model_dump(
+        include={"input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"}
+    )
+    counted = tokens | {"cost_usd": witnessed.cost_usd} if any(tokens.values()) else {}
+    return reported.model_copy(update={"model": witnessed.model or reported.model, **counted})

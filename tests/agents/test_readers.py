@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bench.agents import adapter, adapter_names
 from bench.agents.gemini import rejoin
 from bench.model.parsing import dump_record
-from tests.support import FIXTURES, PROJECT
+from tests.support import FIXTURES
 
 AGENTS = ["claude-code", "codex", "gemini"]
 BROKEN_LINES = [
@@ -203,16 +203,3 @@ def test_rejoin_splits_an_endless_message_between_words():
     texts = [json.loads(line)["content"] for line in rejoin(map(fragment, parts)) if line]
     assert "".join(texts) == "".join(parts)
     assert texts[1] == "re_abcdef and more"
-
-
-def test_the_guides_adapter_reads_a_trace():
-    guide = (PROJECT / "docs" / "add-an-agent.md").read_text("utf-8")
-    module = {}
-    exec(guide.partition("```python\n")[2].partition("```")[0], module)
-    lines = [
-        b'{"type": "shell", "id": "1"}',
-        b'{"type": "result", "id": "1", "failed": true}',
-        b'{"type": "done"}',
-    ]
-    summary, _ = module["ADAPTER"].read((None, line) for line in lines)
-    assert (summary.completed, summary.tool_calls, summary.tool_errors) == (True, 1, 1)

@@ -14,7 +14,7 @@ from bench.batch.runner import run_jobs
 from bench.gateway.server import in_background
 from bench.gateway.upstream import Upstreams
 from bench.model.exchange import Reply
-from bench.rehearsal.models import claude_code
+from bench.rehearsal.models import messages as claude_code
 from bench.rehearsal.stage import Rehearsal, serve
 from bench.rehearsal.steps import Run, Say
 from bench.sandbox import packages

@@ -1,25 +1,29 @@
 """Scripted models: simulated model services that lead a real agent CLI through fixed steps."""
 
-import importlib
-import importlib.util
 from collections.abc import Sequence
 
+from bench.agents import adapter
+from bench.agents.adapter import Adapter
+from bench.agents.services import Dialect
 from bench.model.errors import BenchError
+from bench.rehearsal.models import chat_completions, gemini, messages, responses
 from bench.rehearsal.models.service import MODEL_STATES, ScriptedModel
-from bench.rehearsal.steps import Step
+from bench.rehearsal.steps import Run, Step
 
 __all__ = ["MODEL_STATES", "ScriptedModel", "scripted_model"]
 
+_MODELS: dict[Dialect, type[ScriptedModel]] = {
+    "messages": messages.Model,
+    "responses": responses.Model,
+    "chat-completions": chat_completions.Model,
+    "gemini": gemini.Model,
+}
 
-def scripted_model(agent_name: str, steps: Sequence[Step], key: str, state: str | None) -> ScriptedModel:
-    """An agent's model is the class `Model` in the module that has the agent's name."""
+
+def scripted_model(agent: Adapter | str, steps: Sequence[Step], key: str, state: str | None) -> ScriptedModel:
+    """The model of the agent's dialect, which accepts only `key`. A built-in agent may be given by name."""
     if state is not None and state not in MODEL_STATES:
         raise BenchError(f"There is no model state {state!r}. Choose one of {', '.join(MODEL_STATES)}.")
-    module = agent_name.replace("-", "_").replace(".", "_")
-    if importlib.util.find_spec(f"{__name__}.{module}") is None:
-        raise BenchError(
-            f"{agent_name} has no scripted model, so it cannot be rehearsed. "
-            f"Add bench/rehearsal/models/{module}.py, as docs/add-an-agent.md describes."
-        )
-    model: ScriptedModel = importlib.import_module(f"{__name__}.{module}").Model(steps, key, state)
-    return model
+    agent = adapter(agent) if isinstance(agent, str) else agent
+    ending = [Run(agent.last_command)] if agent.last_command else []
+    return _MODELS[agent.service.dialect]([*steps, *ending], key, state)

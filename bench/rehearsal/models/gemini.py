@@ -1,14 +1,21 @@
 """Google's Gemini API, with Gemini CLI's tools."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bench.agents.fields import Fields
 from bench.model.exchange import Reply
-from bench.rehearsal.models.service import SIDE_ANSWER, Json, ScriptedModel, json_reply, stream_reply, tokens
+from bench.rehearsal.models.service import (
+    SIDE_ANSWER,
+    THOUGHT,
+    Json,
+    ScriptedModel,
+    fragments,
+    json_reply,
+    stream_reply,
+    tokens,
+)
 from bench.rehearsal.steps import Run, Write, as_shell_script
 
-FRAGMENT_CHARACTERS = 24
-"""Text arrives in short pieces, as the real service streams it."""
 BUILD_FILES = ("package.json", "package-lock.json")
 """With nobody to ask, the CLI lets only its shell change these."""
 
@@ -24,7 +31,12 @@ ERRORS = {
         "RESOURCE_EXHAUSTED",
         "Your prepayment credits are depleted. Please go to AI Studio to manage your project and billing.",
     ),
-    "rate-limited": _error(429, "RESOURCE_EXHAUSTED", "Resource has been exhausted (e.g. check quota)."),
+    "rate-limited": _error(
+        429,
+        "RESOURCE_EXHAUSTED",
+        "Quota exceeded for quota metric 'Generate Content API requests per minute' "
+        "for consumer 'project_number:804417263951'.",
+    ),
     "down": _error(503, "UNAVAILABLE", "The model is overloaded. Please try again later."),
     "bad-request": _error(400, "INVALID_ARGUMENT", "Invalid JSON payload received."),
     "not-found": _error(404, "NOT_FOUND", "Requested entity was not found."),
@@ -40,15 +52,31 @@ class Model(ScriptedModel):
         return headers.get("x-goog-api-key") == self.key
 
     def post(self, path: str, body: Fields) -> Reply:
-        match path.rpartition(":")[2]:
+        model, _, action = path.rpartition("/")[2].partition(":")
+        match action:
             case "countTokens":
                 return json_reply({"totalTokens": tokens(body.values)})
             case "generateContent":
-                return json_reply(_last_chunk(body, [{"text": SIDE_ANSWER}]))
+                return json_reply(self._chunks(model, body, [[{"text": SIDE_ANSWER}]])[-1])
             case "streamGenerateContent":
-                *first, last = self._next_parts(body)
-                return stream_reply([*(_chunk(part) for part in first), _last_chunk(body, last)])
+                return stream_reply(self._chunks(model, body, self._next_parts(body)))
         return self.error("not-found")
+
+    def _chunks(self, model: str, body: Fields, parts: list[list[Json]]) -> list[Json]:
+        """A thought, then one chunk for each list of parts. Only the last has all of the counts."""
+        spent = self.spend(body, parts)
+        so_far = {"promptTokenCount": spent.prompt_tokens, "totalTokenCount": spent.prompt_tokens}
+        usage = so_far | {
+            "cachedContentTokenCount": spent.cache_read_tokens,
+            "candidatesTokenCount": spent.answer_tokens,
+            "thoughtsTokenCount": spent.thought_tokens,
+            "totalTokenCount": spent.prompt_tokens + spent.output_tokens,
+        }
+        first = [[{"text": THOUGHT, "thought": True}], *parts[:-1]]
+        return [
+            *(_chunk(model, each, so_far) for each in first),
+            _chunk(model, parts[-1], usage, finishReason="STOP"),
+        ]
 
     def _next_parts(self, body: Fields) -> list[list[Json]]:
         """The parts of each chunk."""
@@ -57,10 +85,7 @@ class Model(ScriptedModel):
             for content in body.children("contents")
         )
         turn = self.turn(done)
-        starts = range(0, len(turn.text), FRAGMENT_CHARACTERS)
-        words: list[list[Json]] = [
-            [{"text": turn.text[start : start + FRAGMENT_CHARACTERS]}] for start in starts
-        ]
+        words: list[list[Json]] = [[{"text": piece}] for piece in fragments(turn.text)]
         return [*words, [{"functionCall": tool_use(call)} for call in turn.calls]] if turn.calls else words
 
 
@@ -72,11 +97,6 @@ def tool_use(call: Write | Run) -> Json:
     return {"name": "write_file", "args": {"file_path": call.path, "content": call.content}}
 
 
-def _chunk(parts: list[Json], **candidate: str) -> Json:
-    return {"candidates": [{"content": {"role": "model", "parts": parts}, **candidate}]}
-
-
-def _last_chunk(body: Fields, parts: list[Json]) -> Json:
-    prompt, output = tokens(body.values), tokens(parts)
-    usage = {"promptTokenCount": prompt, "candidatesTokenCount": output, "totalTokenCount": prompt + output}
-    return _chunk(parts, finishReason="STOP") | {"usageMetadata": usage}
+def _chunk(model: str, parts: Sequence[Json], usage: Json, **candidate: str) -> Json:
+    answer = {"content": {"role": "model", "parts": parts}, **candidate}
+    return {"candidates": [answer], "usageMetadata": usage, "modelVersion": model}

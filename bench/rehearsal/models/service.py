@@ -1,19 +1,32 @@
 """What the simulated model services share."""
 
+import asyncio
 import json
+import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
+
+from aiohttp import web
 
 from bench.agents.fields import Fields, parse_line
 from bench.model.exchange import Reply
 from bench.rehearsal.steps import Run, Say, Step, Write
 from bench.wire.http import HttpRequest
 
-MODEL_STATES = ("bad-key", "no-credit", "rate-limited", "down")
+ERROR_STATES = ("bad-key", "no-credit", "rate-limited", "down")
+MODEL_STATES = (*ERROR_STATES, "hangs", "cut-off", "brief-outage")
 SIDE_ANSWER = "This is a rehearsal, and the scripted model has nothing to add."
 """For what a CLI asks beside the conversation: a search, a page's summary, a title."""
+THOUGHT = "The script says what comes next, so there is little to weigh."
+FRAGMENT_CHARACTERS = 12
+"""Words and thoughts arrive in short pieces, as real services stream them."""
+PAUSE_SECONDS = 0.003
+"""Between two events of a stream."""
+OUTAGE_SECONDS = 15
+"""Of `brief-outage`, from the first request."""
 
 Json = dict[str, Any]
 
@@ -47,11 +60,29 @@ def as_turns(steps: Iterable[Step]) -> list[Turn]:
     return turns
 
 
+@dataclass(frozen=True)
+class Spent:
+    """One reply's made-up tokens, which grow with the text."""
+
+    input_tokens: int
+    cache_read_tokens: int
+    answer_tokens: int
+    thought_tokens: int
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens
+
+    @property
+    def output_tokens(self) -> int:
+        return self.answer_tokens + self.thought_tokens
+
+
 class ScriptedModel(ABC):
     """Finds its place from the conversation in each request, so a repeated request gets the same reply."""
 
     errors: ClassVar[Mapping[str, tuple[int, Json]]]
-    """Status and body for each of MODEL_STATES, `bad-request` and `not-found`."""
+    """Status and body for each of ERROR_STATES, `bad-request` and `not-found`."""
     pages: ClassVar[Mapping[str, Json]]
     """What a GET of each path gives."""
 
@@ -59,19 +90,54 @@ class ScriptedModel(ABC):
         self.turns = as_turns(steps)
         self.key = key
         self.state = state
+        self.served: Counter[str] = Counter()
+        """Its own count of requests and tokens, under the names of `Witnessed`."""
+        self._first_asked: float | None = None
+
+    async def respond(self, client: web.BaseRequest, request: HttpRequest) -> web.StreamResponse:
+        """Sends the answer as a real service would: event by event, or not at all, or only half of it."""
+        if self.state == "hangs" and request.method == "POST":
+            await asyncio.Event().wait()
+        reply = self.answer(request)
+        if reply.headers["content-type"] != "text/event-stream":
+            return web.Response(status=reply.status, headers=reply.headers, body=reply.body.encode())
+        response = web.StreamResponse(headers=reply.headers)
+        await response.prepare(client)
+        events = reply.body.split("\n\n")[:-1]
+        for event in events[: len(events) // 2] if self.state == "cut-off" else events:
+            await response.write(f"{event}\n\n".encode())
+            await asyncio.sleep(PAUSE_SECONDS)
+        if self.state == "cut-off" and client.transport:
+            client.transport.close()
+        return response
 
     def answer(self, request: HttpRequest) -> Reply:
+        """The whole reply at once."""
         path = request.path.partition("?")[0]
-        if self.state == "down":
+        self._first_asked = self._first_asked or time.monotonic()
+        is_out = self.state == "brief-outage" and time.monotonic() - self._first_asked < OUTAGE_SECONDS
+        if self.state == "down" or is_out:
             return self.error("down")
         if self.state == "bad-key" or not self.has_key(request.headers):
             return self.error("bad-key")
         if request.method != "POST":
             return json_reply(self.pages[path]) if path in self.pages else self.error("not-found")
-        if self.state:
+        if self.state in ERROR_STATES:
             return self.error(self.state)
         body = parse_line(request.body)
         return self.post(path, body) if body else self.error("bad-request")
+
+    def spend(self, body: Fields, answer: object) -> Spent:
+        """Counts one reply. Two thirds of its prompt are taken to come from the cache."""
+        prompt = tokens(body.values)
+        spent = Spent(prompt // 3, prompt - prompt // 3, tokens(answer), tokens(THOUGHT))
+        self.served.update(
+            requests=1,
+            input_tokens=spent.input_tokens,
+            cache_read_tokens=spent.cache_read_tokens,
+            output_tokens=spent.output_tokens,
+        )
+        return spent
 
     def turn(self, number: int) -> Turn:
         return self.turns[min(number, len(self.turns) - 1)]
@@ -91,13 +157,17 @@ def json_reply(body: Json, status: int = 200) -> Reply:
     return _reply(status, "application/json", json.dumps(body))
 
 
-def stream_reply(events: Iterable[Json]) -> Reply:
+def stream_reply(events: Iterable[Json], ending: str = "") -> Reply:
     """Server-sent events, each named after its `type` if it has one."""
     frames = (
         (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
         for event in events
     )
-    return _reply(200, "text/event-stream", "".join(frames))
+    return _reply(200, "text/event-stream", "".join(frames) + ending)
+
+
+def fragments(text: str) -> list[str]:
+    return [text[start : start + FRAGMENT_CHARACTERS] for start in range(0, len(text), FRAGMENT_CHARACTERS)]
 
 
 def tokens(content: object) -> int:

@@ -4,28 +4,31 @@ import re
 import pytest
 
 from bench.agents import adapter
-from bench.model.errors import BenchError
-from bench.rehearsal.models import MODEL_STATES, scripted_model
-from bench.rehearsal.models.service import as_turns
+from bench.rehearsal.models import scripted_model
+from bench.rehearsal.models.service import ERROR_STATES, as_turns
 from bench.rehearsal.steps import Run, Say, Write
 from bench.wire.http import HttpRequest
 
 PATHS = {
     "claude-code": "/v1/messages",
     "codex": "/v1/responses",
-    "gemini": "/v1beta/models/gemini-2.5-pro:streamGenerateContent",
+    "gemini": "/v1beta/models/gemini-3.8-flash:streamGenerateContent",
+    "opencode": "/v1/chat/completions",
 }
-CREDENTIALS = [(name, credential) for name in PATHS for credential in adapter(name).credentials]
+CREDENTIALS = [(name, credential) for name in PATHS for credential in adapter(name).service.credentials]
 
 
 def ask(model, name, credential, key, method="POST", body=None):
-    agent = adapter(name)
+    service = adapter(name).service
     (place,) = credential.placements
-    headers = {**agent.key_check_headers, place.header: f"Bearer {key}" if place.scheme == "bearer" else key}
-    path = PATHS[name] if method == "POST" else agent.key_check_path
-    assert any(re.fullmatch(route, f"{method} {path}") for route in agent.routes)
+    headers = {
+        **service.key_check_headers,
+        place.header: f"Bearer {key}" if place.scheme == "bearer" else key,
+    }
+    path = PATHS[name] if method == "POST" else service.key_check_path
+    assert method == "GET" or re.fullmatch(service.model_route, f"POST {path}")
     content = json.dumps(body or {"model": "m"}).encode()
-    return model.answer(HttpRequest(method, agent.hosts[0], f"{path}?a=b", headers, content))
+    return model.answer(HttpRequest(method, service.host, f"{path}?a=b", headers, content))
 
 
 @pytest.mark.parametrize(("name", "credential"), CREDENTIALS)
@@ -40,10 +43,10 @@ def test_only_the_key_opens_the_service(name, credential, method):
 
 @pytest.mark.parametrize("name", PATHS)
 def test_each_state_has_an_error_of_its_own(name):
-    credential = adapter(name).credentials[0]
-    replies = [ask(scripted_model(name, [], "k", state), name, credential, "k") for state in MODEL_STATES]
+    credential = adapter(name).service.credentials[0]
+    replies = [ask(scripted_model(name, [], "k", state), name, credential, "k") for state in ERROR_STATES]
     assert min(reply.status for reply in replies) >= 400
-    assert len({json.loads(reply.body)["error"]["message"] for reply in replies}) == len(MODEL_STATES)
+    assert len({json.loads(reply.body)["error"]["message"] for reply in replies}) == len(ERROR_STATES)
 
 
 def test_files_share_a_turn_and_a_command_has_its_own():
@@ -69,10 +72,6 @@ def test_codex_is_told_to_wait_for_a_running_command(output, next_call):
     model = scripted_model("codex", [Run("first"), Run("second")], "k", None)
     history = [{"type": "function_call_output", "call_id": "call_0_0", "output": output}]
     assert (
-        next_call in ask(model, "codex", adapter("codex").credentials[0], "k", body={"input": history}).body
+        next_call
+        in ask(model, "codex", adapter("codex").service.credentials[0], "k", body={"input": history}).body
     )
-
-
-def test_an_agent_without_a_model_is_told_what_to_add():
-    with pytest.raises(BenchError, match=r"models/new_agent\.py"):
-        scripted_model("new-agent", [], "k", None)

@@ -3,11 +3,19 @@
 import json
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from bench.agents.fields import Fields
 from bench.model.exchange import Reply
-from bench.rehearsal.models.service import SIDE_ANSWER, Json, ScriptedModel, json_reply, stream_reply, tokens
+from bench.rehearsal.models.service import (
+    SIDE_ANSWER,
+    THOUGHT,
+    Json,
+    ScriptedModel,
+    fragments,
+    json_reply,
+    stream_reply,
+)
 from bench.rehearsal.steps import Run, Write
 
 _CALL_ID = re.compile(r"call_(\d{1,6})_")
@@ -27,7 +35,12 @@ ERRORS = {
         "insufficient_quota",
         "You exceeded your current quota, please check your plan and billing details.",
     ),
-    "rate-limited": _error(429, "requests", "rate_limit_exceeded", "Rate limit reached for requests"),
+    "rate-limited": _error(
+        429,
+        "requests",
+        "rate_limit_exceeded",
+        "Rate limit reached in organization org-Zk3vQ81mTb5xW0cYhN7eLr2D on requests per min (RPM).",
+    ),
     "down": _error(503, "server_error", None, "The engine is currently overloaded, please try again later."),
     "bad-request": _error(
         400, "invalid_request_error", None, "We could not parse the JSON body of your request."
@@ -50,19 +63,24 @@ class Model(ScriptedModel):
         if path != "/v1/responses":
             return self.error("not-found")
         items = self._next_items(body.children("input"))
-        response = {"id": f"resp_{secrets.token_hex(12)}"}
+        spent = self.spend(body, items)
+        items.insert(0, {"type": "reasoning", "summary": [{"type": "summary_text", "text": THOUGHT}]})
+        response = {"id": f"resp_{secrets.token_hex(12)}", "model": body.text("model")}
         usage = {
-            "input_tokens": tokens(body.values),
-            "input_tokens_details": {"cached_tokens": 0},
-            "output_tokens": tokens(items),
-            "output_tokens_details": {"reasoning_tokens": 0},
-            "total_tokens": tokens(body.values) + tokens(items),
+            "input_tokens": spent.prompt_tokens,
+            "input_tokens_details": {"cached_tokens": spent.cache_read_tokens},
+            "output_tokens": spent.output_tokens,
+            "output_tokens_details": {"reasoning_tokens": spent.thought_tokens},
+            "total_tokens": spent.prompt_tokens + spent.output_tokens,
         }
+        whole = response | {"status": "completed", "output": items, "usage": usage}
+        if not body.flag("stream"):
+            return json_reply(whole)
         return stream_reply(
             [
-                {"type": "response.created", "response": response},
-                *({"type": "response.output_item.done", "item": item} for item in items),
-                {"type": "response.completed", "response": response | {"usage": usage}},
+                {"type": "response.created", "response": response | {"usage": None}},
+                *(event for item in items for event in _events(item)),
+                {"type": "response.completed", "response": whole},
             ]
         )
 
@@ -93,6 +111,14 @@ def tool_use(call: Write | Run) -> Json:
     patch = "\n".join(["*** Begin Patch", f"*** Add File: {call.path}", *lines, "*** End Patch"])
     # Codex applies this itself, also for the models to which it offers no `apply_patch` tool.
     return _function("exec_command", cmd=f"apply_patch <<'PATCH'\n{patch}\nPATCH")
+
+
+def _events(item: Json) -> Iterator[Json]:
+    if item["type"] == "message":
+        yield {"type": "response.output_item.added", "item": item | {"content": []}}
+        for piece in fragments(item["content"][0]["text"]):
+            yield {"type": "response.output_text.delta", "delta": piece}
+    yield {"type": "response.output_item.done", "item": item}
 
 
 def _function(name: str, **arguments: object) -> Json:

@@ -7,7 +7,16 @@ from collections.abc import Iterator, Mapping
 
 from bench.agents.fields import Fields
 from bench.model.exchange import Reply
-from bench.rehearsal.models.service import SIDE_ANSWER, Json, ScriptedModel, json_reply, stream_reply, tokens
+from bench.rehearsal.models.service import (
+    SIDE_ANSWER,
+    THOUGHT,
+    Json,
+    ScriptedModel,
+    fragments,
+    json_reply,
+    stream_reply,
+    tokens,
+)
 from bench.rehearsal.steps import Run, Write
 
 _CALL_ID = re.compile(r"toolu_(\d{1,6})_")
@@ -23,7 +32,10 @@ ERRORS = {
         400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
     ),
     "rate-limited": _error(
-        429, "rate_limit_error", "This request would exceed your organization's rate limit."
+        429,
+        "rate_limit_error",
+        "This request would exceed the rate limit for your organization "
+        "(0c7a51de-52f3-4b1c-9d0e-6a8b3f2e7c41) of 30,000 input tokens per minute.",
     ),
     "down": _error(529, "overloaded_error", "Overloaded"),
     "bad-request": _error(400, "invalid_request_error", "The request body is not valid JSON"),
@@ -53,6 +65,9 @@ class Model(ScriptedModel):
             return self.error("not-found")
         is_conversation = any(tool.text("name") == "Bash" for tool in body.children("tools"))
         blocks = self._next_blocks(body) if is_conversation else [_text(SIDE_ANSWER)]
+        spent = self.spend(body, blocks)
+        if is_conversation:
+            blocks.insert(0, {"type": "thinking", "thinking": THOUGHT, "signature": "scripted"})
         message = {
             "id": f"msg_{secrets.token_hex(12)}",
             "type": "message",
@@ -61,10 +76,10 @@ class Model(ScriptedModel):
             "content": blocks,
             "stop_reason": "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn",
             "usage": {
-                "input_tokens": tokens(body.values),
-                "cache_read_input_tokens": 0,
+                "input_tokens": spent.input_tokens,
+                "cache_read_input_tokens": spent.cache_read_tokens,
                 "cache_creation_input_tokens": 0,
-                "output_tokens": tokens(blocks),
+                "output_tokens": spent.output_tokens,
             },
         }
         return stream_reply(_events(message)) if body.flag("stream") else json_reply(message)
@@ -92,19 +107,24 @@ def _text(text: str) -> Json:
 
 
 def _events(message: Json) -> Iterator[Json]:
-    yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
+    so_far = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | so_far}
     for index, block in enumerate(message["content"]):
-        if block["type"] == "text":
-            start, delta = _text(""), {"type": "text_delta", "text": block["text"]}
-        else:
+        kind = block["type"]
+        if kind == "tool_use":
             start = block | {"input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+            deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        else:
+            start = {"type": kind, kind: ""}
+            deltas = [{"type": f"{kind}_delta", kind: piece} for piece in fragments(block[kind])]
         yield {"type": "content_block_start", "index": index, "content_block": start}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        if kind == "thinking":
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": message["stop_reason"]},
-        "usage": message["usage"],
+        "usage": {"output_tokens": message["usage"]["output_tokens"]},
     }
     yield {"type": "message_stop"}

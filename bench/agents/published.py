@@ -1,0 +1,35 @@
+"""Reads an attempt's figures and steps from its stdout, alike for the export and for `bench verify`."""
+
+import io
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+
+from bench.agents.adapter import Adapter, Line
+from bench.agents.collector import read_output
+from bench.model.trace import Trace, TraceSummary
+
+LineTimes = Sequence[tuple[int, float]]
+"""How many lines had come by each moment."""
+
+
+def read_stdout(agent: Adapter | None, stdout: str, line_times: LineTimes) -> tuple[TraceSummary, Trace]:
+    """From a bundle's whole `stdout.txt`. None is a script."""
+    summary, trace = read_lines(agent, io.BytesIO(stdout.encode(errors="replace")), line_times)
+    return summary, trace.model_copy(update={"line_times": tuple(line_times)})
+
+
+def read_lines(
+    agent: Adapter | None, lines: Iterable[bytes], line_times: LineTimes
+) -> tuple[TraceSummary, Trace]:
+    """From a stream of any length, whose lines have their ends."""
+    return (agent.read if agent else read_output)(_timed(lines, line_times))
+
+
+def _timed(lines: Iterable[bytes], line_times: LineTimes) -> Iterator[Line]:
+    counts = [count for count, _ in line_times]
+    number, known_until, seconds = 1, 0, None
+    for line in lines:
+        if number > known_until and line_times:
+            known_until, seconds = line_times[min(bisect_left(counts, number), len(counts) - 1)]
+        yield seconds, line
+        number += line.endswith(b"\n")

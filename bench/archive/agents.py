@@ -1,0 +1,55 @@
+"""The agents that a benchmark repository can run: the built-in ones, and its own under `agents/`."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from bench.agents import adapter, adapter_names
+from bench.agents.adapter import Adapter
+from bench.agents.own import AgentFile
+from bench.archive.catalog import unknown
+from bench.archive.files import read_text
+from bench.archive.repository import Repository
+from bench.model.attempt import SCRIPT
+from bench.model.base import FolderName
+from bench.model.errors import BenchError
+from bench.model.parsing import parse_document, to_record
+
+MAX_AGENT_BYTES = 64 * 1024
+
+
+def agent_names(repository: Repository) -> list[str]:
+    return sorted({*adapter_names(), *_own_files(repository)})
+
+
+def find_agent(repository: Repository, name: str) -> Adapter:
+    """Raises BenchError if there is none of this name, or if its file is not valid."""
+    name = name.strip().lower()
+    path = _own_files(repository).get(name)
+    if path is None and name in adapter_names():
+        return adapter(name)
+    if path is None:
+        raise BenchError(unknown("agent", name, agent_names(repository)))
+    _check_name(name, path)
+    document = parse_document(read_text(path, MAX_AGENT_BYTES), path)
+    # Of the content, so that an editor's line endings or indentation change nothing.
+    sha256 = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+    return to_record(AgentFile, document, path).as_adapter(name, sha256)
+
+
+def _own_files(repository: Repository) -> dict[str, Path]:
+    files = sorted(repository.agents.glob("[!.]*.[jJ][sS][oO][nN]"))
+    return {path.stem.lower(): path for path in files}
+
+
+def _check_name(name: str, path: Path) -> None:
+    if name in (*adapter_names(), SCRIPT):
+        raise BenchError(f"{path} has the name of a built-in agent. Rename it, as in my-{name}.json.")
+    try:
+        TypeAdapter(FolderName).validate_python(name)
+    except ValidationError as error:
+        raise BenchError(
+            f"{path} needs a name of letters, digits and hyphens, as in my-agent.json."
+        ) from error
