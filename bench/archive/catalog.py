@@ -1,22 +1,32 @@
-"""A repository's protocols and provider revisions, the hashes that freeze them, and their prompts."""
+"""A repository's categories, protocols and provider revisions, the hashes that freeze them, and prompts."""
 
 import difflib
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from jinja2 import StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
-from bench.archive.files import read_text
+from bench.archive.files import read_record, read_text
+from bench.archive.shipped import SHIPPED
+from bench.model.category import EMAIL, Category, InCategory, TypeName, category_of
 from bench.model.errors import BenchError
 from bench.model.parsing import parse_document, to_record
 from bench.model.protocol import Protocol, ProtocolRef
 from bench.model.provider import Provider, ProviderRef
+from bench.model.provider_api import CallLayout
+from bench.wire.values import TYPES
+
+Member = TypeVar("Member", bound=InCategory)
+
+_SEAL = "frozen.sha256"
+_NAME = re.compile(r"[\w-][\w.-]*")
 
 
 @dataclass(frozen=True)
@@ -52,36 +62,97 @@ def frozen_hash(entry: ProtocolEntry | ProviderEntry) -> str | None:
 
 
 class Catalog:
-    """Reads each file once."""
+    """All categories under `protocols/`. It reads each file once.
+
+    Where a method takes a category, it means email unless told otherwise.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        """Email's folder."""
+        self.root = path.parent
+        self._categories: dict[str, Category] = {}
         self._protocols: dict[str, ProtocolEntry] = {}
         self._providers: dict[tuple[str, int], ProviderEntry] = {}
 
-    def versions(self) -> list[str]:
-        """Oldest first."""
-        found = [file.parent.name for file in self.path.glob("*/protocol.json")]
+    def categories(self) -> list[str]:
+        """Each folder that has any file of a category, sound or not. Email comes first."""
+        marks = ("*/category.json", "*/*/protocol.json", "*/providers/*/*.json")
+        names = {file.relative_to(self.root).parts[0] for mark in marks for file in self.root.glob(mark)}
+        return sorted(names, key=lambda name: (name != EMAIL, name))
+
+    def folder(self, category: str) -> Path:
+        return self.root / category
+
+    def category(self, name: str) -> Category:
+        if name not in self._categories:
+            self._categories[name] = self._read_category(name)
+        return self._categories[name]
+
+    def versions(self, category: str = EMAIL) -> list[str]:
+        """Oldest first. Outside email they are qualified, as in `sms/1.0.0`."""
+        found = [file.parent.name for file in self.folder(category).glob("*/protocol.json")]
         numbered = [name for name in found if re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", name)]
-        return sorted(numbered, key=lambda version: [int(part) for part in version.split(".")])
+        prefix = "" if category == EMAIL else f"{category}/"
+        return [prefix + version for version in sorted(numbered, key=version_numbers)]
+
+    def all_versions(self) -> list[str]:
+        return [version for category in self.categories() for version in self.versions(category)]
+
+    def protocol_path(self, version: str) -> Path:
+        return self.folder(category_of(version)) / version.rpartition("/")[2] / "protocol.json"
 
     def protocol(self, version: str | None = None) -> ProtocolEntry:
-        """By default the newest frozen version."""
+        """By default, email's default version."""
         if version is None:
-            versions = self.versions()
-            frozen = [known for known in versions if (self.path / known / "frozen.sha256").exists()]
-            if not versions:
-                raise BenchError(f"There is no protocol in {self.path}. `bench init` lays them down.")
-            version = (frozen or versions)[-1]
+            return self.default_protocol(EMAIL)
+        version = version.strip().lower().removeprefix(f"{EMAIL}/")
         if version not in self._protocols:
             self._protocols[version] = self._read_protocol(version)
         return self._protocols[version]
 
-    def provider_names(self) -> list[str]:
-        return sorted({file.parent.name for file in self.path.glob("providers/*/*.json")})
+    def default_protocol(self, category: str) -> ProtocolEntry:
+        """The newest frozen version, or without any the newest draft.
+
+        Email stays within its major version, since a new one is another job. That holds from format 2 on:
+        the first release did move to the newest of a repository's own versions.
+        """
+        versions = self.versions(category)
+        if not versions:
+            others = self.all_versions()
+            advice = f"Choose from: {', '.join(others)}." if others else "`bench init` lays them down."
+            raise BenchError(f"There is no protocol in {self.folder(category)}. {advice}")
+        frozen = [each for each in versions if self.protocol_path(each).with_name(_SEAL).exists()]
+        chosen, *newer = frozen or versions
+        for version in newer:
+            same_major = version_numbers(version)[0] == version_numbers(chosen)[0]
+            if category != EMAIL or same_major or self.protocol(version).spec.format == 1:
+                chosen = version
+        return self.protocol(chosen)
+
+    def provider_names(self, category: str = EMAIL) -> list[str]:
+        return sorted({file.parent.name for file in self.folder(category).glob("providers/*/*.json")})
+
+    def all_provider_names(self) -> list[str]:
+        """By category, and then by name."""
+        return list(dict.fromkeys(name for each in self.categories() for name in self.provider_names(each)))
+
+    def category_of_provider(self, name: str) -> str:
+        found = sorted({file.parents[2].name for file in self._provider_files(name)})
+        if not found:
+            raise BenchError(unknown("provider", name, self.all_provider_names()))
+        if len(found) > 1:
+            raise BenchError(
+                f"{name} is a provider in both {self.folder(found[0])} and {self.folder(found[1])}. "
+                f"Names are unique across categories, so rename one, as in {name}-{found[1]}."
+            )
+        return found[0]
+
+    def provider_path(self, name: str, revision: int) -> Path:
+        return self.folder(self.category_of_provider(name)) / "providers" / name / f"{revision}.json"
 
     def revisions(self, name: str) -> list[int]:
-        stems = [file.stem for file in (self.path / "providers" / name).glob("*.json")]
+        stems = {file.stem for file in self._provider_files(name)}
         return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def provider(self, name: str, revision: int | None = None) -> ProviderEntry:
@@ -89,33 +160,112 @@ class Catalog:
         name = name.strip().lower()
         if revision is not None and (name, revision) in self._providers:
             return self._providers[name, revision]
-        if name not in (names := self.provider_names()):
-            raise BenchError(unknown("provider", name, names))
+        folder = self.provider_path(name, 1).parent
         if not (revisions := self.revisions(name)):
-            raise BenchError(f"{self.path / 'providers' / name} has no revision. Name its file 1.json.")
+            raise BenchError(f"{folder} has no revision. Name its file 1.json.")
         key = name, revision or revisions[-1]
         if key not in self._providers:
             self._providers[key] = self._read_provider(*key)
         return self._providers[key]
 
+    def select(
+        self, providers: Sequence[str], protocol: str | None, default: str | None
+    ) -> tuple[ProtocolEntry, list[ProviderEntry]]:
+        """What a command means by the providers and the protocol that were typed, and the settings' default.
+
+        With neither typed it means email, so that a bare command never starts texting or paying.
+        """
+        named = list({entry.spec.name: entry for entry in map(self.provider, providers)}.values())
+        chosen = self.protocol(protocol) if protocol else None
+        category = chosen.spec.category_name if chosen else named[0].spec.category.name if named else EMAIL
+        for entry in named:
+            if (own := entry.spec.category.name) != category:
+                other = f"protocol {chosen.spec.version}" if chosen else named[0].spec.name
+                raise BenchError(
+                    f"{entry.spec.name} is a provider of {own}, and {other} belongs to {category}. "
+                    f"Take one category at a time. The versions of {own}: {', '.join(self.versions(own))}."
+                )
+        if not (named or self.provider_names(category)):
+            others = ", ".join(self.all_provider_names())
+            advice = f"Name what you mean: {others}." if others else "See docs/add-a-provider.md."
+            raise BenchError(f"No provider was named, and {self.folder(category)} has none. {advice}")
+        if chosen is None:
+            fits = default and category_of(default) == category
+            chosen = self.protocol(default) if fits else self.default_protocol(category)
+        return chosen, named or [self.provider(name) for name in self.provider_names(category)]
+
+    def _provider_files(self, name: str) -> list[Path]:
+        return list(self.root.glob(f"*/providers/{name}/*.json")) if _NAME.fullmatch(name) else []
+
+    def _read_category(self, name: str) -> Category:
+        path = self.folder(name) / "category.json"
+        if name == EMAIL:
+            return _email_category(path)
+        if not path.exists():
+            raise BenchError(f"{path} is missing. Restore it, or write it as docs/categories.md describes.")
+        category = read_record(Category, path)
+        if category.name != name:
+            raise BenchError(f"{path} calls itself {category.name}. Make it match its folder.")
+        for input_name, given in category.inputs.items():
+            _check_value(given.type, given.default, f"{path}: the default of {input_name}")
+        return category
+
     def _read_protocol(self, version: str) -> ProtocolEntry:
-        if version not in (versions := self.versions()):
+        if version not in (versions := self.all_versions()):
             raise BenchError(unknown("protocol", version, versions))
-        path = self.path / version / "protocol.json"
+        path, category = self.protocol_path(version), self.category(category_of(version))
         document = parse_document(read_text(path), path)
         spec = to_record(Protocol, document, path)
         if spec.version != version:
-            raise BenchError(f"{path} calls itself {spec.version}. Make it match its folder.")
+            raise BenchError(f"{path} calls itself {spec.version}. Make it match its folder: {version}.")
+        spec = _within(category, spec, path)
+        for name, value in spec.inputs.items():
+            _check_value(category.inputs[name].type, value, f"{path}: the input {name}")
         prompt = read_text(path.with_name("prompt.md")).strip() + "\n"
-        return ProtocolEntry(spec, prompt, _hash([document, prompt]), path, path.with_name("frozen.sha256"))
+        hashed = [document, prompt]
+        if category.name != EMAIL:
+            # What the protocol takes from its category freezes with it. The words and other actions do not.
+            actions = {step.action for step in spec.steps}
+            taken: Any = {"keys": True, "inputs": {"__all__": {"type", "variable"}}, "actions": actions}
+            hashed.append(category.model_dump(mode="json", include=taken, exclude_defaults=True))
+        return ProtocolEntry(spec, prompt, _hash(hashed), path, path.with_name(_SEAL))
 
     def _read_provider(self, name: str, revision: int) -> ProviderEntry:
-        path = self.path / "providers" / name / f"{revision}.json"
+        path = self.provider_path(name, revision)
         document = parse_document(read_text(path), path)
         spec = to_record(Provider, document, path)
         if (spec.name, spec.revision) != (name, revision):
             raise BenchError(f"{path} calls itself {spec.name} {spec.revision}. Make it match its path.")
+        spec = _within(self.category(path.parents[2].name), spec, path)
         return ProviderEntry(spec, _hash(document), path, path.with_suffix(".sha256"))
+
+
+def _email_category(path: Path) -> Category:
+    """Older repositories have no such file, and their frozen protocols rest on the package's rules."""
+    shipped = read_record(Category, SHIPPED / "protocols" / EMAIL / "category.json")
+    own = read_record(Category, path) if path.exists() else shipped
+    if own.model_copy(update={"title": shipped.title, "words": shipped.words}) != shipped:
+        raise BenchError(
+            f"{path} changes email's inputs or actions, which are fixed. "
+            "Change only its title and words, or delete it to use the package's."
+        )
+    return own
+
+
+def _within(category: Category, spec: Member, path: Path) -> Member:
+    try:
+        return spec.within(category)
+    except ValueError as error:
+        raise BenchError(f"{path} does not fit its category: {error}. Correct the file.") from error
+
+
+def _check_value(kind: TypeName, value: str | None, place: str) -> None:
+    if value is not None and TYPES[kind].parse(value) is None:
+        raise BenchError(f"{place} is not {TYPES[kind].expected}. Correct the file.")
+
+
+def version_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.rpartition("/")[2].split(".")]
 
 
 def unknown(kind: str, name: str, known: list[str]) -> str:
@@ -131,7 +281,7 @@ def _hash(document: Any) -> str:
 
 
 def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, recipient: str) -> str:
-    limits = protocol.spec.limits
+    limits, category = protocol.spec.limits, protocol.spec.category
     slots = {
         "provider": provider.title,
         "provider_id": provider.name,
@@ -143,6 +293,17 @@ def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, reci
         "minutes": f"{limits.seconds / 60:g}",
         "turns": limits.turns,
         "test_seconds": limits.test_seconds,
+        "cpus": f"{limits.cpus:g}",
+        "memory_mb": limits.memory_mb,
+        "processes": limits.processes,
+        "input_variables": [each.variable for each in category.inputs.values()],
+        "provider_notes": provider.prompt_notes,
+        "allowed_fields": {action: _allowed_fields(provider, action) for action in category.actions},
+        "caps": {
+            name: {guard.field: guard.at_most for guard in action.guards if guard.at_most is not None}
+            for name, action in category.actions.items()
+        },
+        "drills": protocol.spec.drills,
     }
     try:
         return _compile(protocol.prompt).render(slots)
@@ -151,6 +312,17 @@ def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, reci
             f"{protocol.path.with_name('prompt.md')} cannot be filled in: {error}. "
             f"Its slots are {', '.join(slots)}."
         ) from error
+
+
+def _allowed_fields(provider: Provider, action: str) -> list[str]:
+    """In alphabetical order, so that the list does not hint at which of them the task needs."""
+    listed = set()
+    for layout in provider.layouts.values():
+        if isinstance(layout, CallLayout) and layout.action == action:
+            for path in (path for path in layout.paths if not path.startswith("{")):
+                choices = " or ".join(layout.limited.get(path, ()))
+                listed.add(f"`{path.removesuffix('.*')}`" + (f" (only as {choices})" if choices else ""))
+    return sorted(listed, key=lambda text: (text.lower(), text))
 
 
 @cache

@@ -7,8 +7,17 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal
 
-from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash, render_prompt, unknown
+from bench.archive.catalog import (
+    Catalog,
+    ProtocolEntry,
+    ProviderEntry,
+    frozen_hash,
+    render_prompt,
+    unknown,
+    version_numbers,
+)
 from bench.archive.files import read_text, write_whole
+from bench.model.category import EMAIL, category_of
 from bench.model.errors import BenchError
 from bench.model.parsing import dump_record, parse_document, to_record
 from bench.model.protocol import Protocol
@@ -31,17 +40,19 @@ def seal_state(entry: CatalogEntry) -> Literal["draft", "frozen", "changed"]:
 
 
 def all_entries(catalog: Catalog) -> list[CatalogEntry]:
-    revisions = [(name, number) for name in catalog.provider_names() for number in catalog.revisions(name)]
-    return [*map(catalog.protocol, catalog.versions()), *(catalog.provider(*each) for each in revisions)]
+    revisions = [
+        (name, number) for name in catalog.all_provider_names() for number in catalog.revisions(name)
+    ]
+    return [*map(catalog.protocol, catalog.all_versions()), *(catalog.provider(*each) for each in revisions)]
 
 
 def find_entry(catalog: Catalog, typed: str) -> CatalogEntry:
-    """`2.0.0` is a protocol, `resend/1` a provider's revision, and `resend` its newest."""
+    """`2.0.0` and `sms/1.0.0` are protocols, `resend/1` is a provider's revision, and `resend` its newest."""
+    if _tidy(typed) in catalog.all_versions():
+        return catalog.protocol(_tidy(typed))
     name, _, revision = _tidy(typed).partition("/")
-    if name in catalog.versions() and not revision:
-        return catalog.protocol(name)
-    if name not in catalog.provider_names():
-        known = [*catalog.versions(), *catalog.provider_names()]
+    if name not in catalog.all_provider_names():
+        known = [*catalog.all_versions(), *catalog.all_provider_names()]
         raise BenchError(unknown("protocol or provider", typed, known))
     revisions = [str(number) for number in catalog.revisions(name)]
     if revision and revision not in revisions:
@@ -50,26 +61,45 @@ def find_entry(catalog: Catalog, typed: str) -> CatalogEntry:
 
 
 def start_draft(catalog: Catalog, typed: str, source: str | None, today: date) -> CatalogEntry:
-    """Copies `source`, by default the newest, as a new protocol version or a provider's next revision."""
+    """Starts a protocol version, or a provider's next revision, as a copy of `source`.
+
+    By default that is the newest, leaving out any protocol of a later major version than the new one.
+    """
     name = _tidy(typed)
-    if name in catalog.provider_names():
+    if name in catalog.all_provider_names():
         return _start_revision(catalog, name, find_entry(catalog, source or name))
-    if not _VERSION.fullmatch(name):
+    category = category_of(name)
+    if not _VERSION.fullmatch(name.rpartition("/")[2]):
         raise BenchError(
-            f"{typed!r} is neither a version, such as 2.1.0, nor a provider. "
+            f"{typed!r} is neither a version, such as 2.2.0 or sms/1.1.0, nor a provider. "
             "To add a provider, see docs/add-a-provider.md."
         )
-    folder = catalog.path / name
+    if category not in catalog.categories():
+        raise BenchError(unknown("category", category, catalog.categories()))
+    folder = catalog.protocol_path(name).parent
     if folder.exists():
         raise BenchError(f"{folder} exists already. Choose another version.")
-    base = catalog.protocol(_tidy(source) if source else None)
-    if _numbers(name) < _numbers(base.spec.version):
+    base = catalog.protocol(_tidy(source)) if source else _predecessor(catalog, name)
+    if base.spec.category_name != category:
+        raise BenchError(f"--from must be a version of {category}: {', '.join(catalog.versions(category))}.")
+    if version_numbers(name) < version_numbers(base.spec.version):
         raise BenchError(f"{name} is below {base.spec.version}. Choose a higher version, or pass --from.")
     changed = {"version": name, "published": today, "supersedes": base.spec.version, "changes": ()}
     spec = to_record(Protocol, base.spec.model_dump() | changed, name)
     write_whole(folder / "prompt.md", base.prompt.encode())
     write_whole(folder / "protocol.json", dump_record(spec))
     return catalog.protocol(name)
+
+
+def _predecessor(catalog: Catalog, version: str) -> ProtocolEntry:
+    """The category's default, unless a newer frozen version is of no later major version than this one."""
+    category, major = category_of(version), version_numbers(version)[0]
+    earlier = [
+        catalog.protocol(each) for each in catalog.versions(category) if version_numbers(each)[0] <= major
+    ]
+    frozen = [entry for entry in earlier if frozen_hash(entry)]
+    default = catalog.default_protocol(category)
+    return max([default, *frozen], key=lambda entry: version_numbers(entry.spec.version))
 
 
 def freeze(catalog: Catalog, entries: Sequence[CatalogEntry]) -> list[CatalogEntry]:
@@ -84,7 +114,7 @@ def freeze(catalog: Catalog, entries: Sequence[CatalogEntry]) -> list[CatalogEnt
     for entry in drafts:
         if isinstance(entry, ProtocolEntry):
             # A slip in the template could not be corrected afterwards.
-            for name in catalog.provider_names():
+            for name in catalog.provider_names(entry.spec.category_name):
                 render_prompt(entry, catalog.provider(name).spec, "RUN_ID", "reader@example.com")
     for entry in drafts:
         write_whole(entry.seal, f"{entry.sha256}\n".encode())
@@ -124,8 +154,4 @@ def _texts(entry: CatalogEntry) -> dict[str, str]:
 
 
 def _tidy(typed: str) -> str:
-    return re.sub(r"^v(?=[0-9]+\.)", "", typed.strip().lower())
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")]
+    return re.sub(r"(^|(?<=/))v(?=[0-9]+\.)", "", typed.strip().lower()).removeprefix(f"{EMAIL}/")

@@ -1,6 +1,8 @@
 """What the agent is given for its task."""
 
-from bench.model.account import Account
+from bench.model.account import Account, address_hash, configured_host
+from bench.model.attempt import Task
+from bench.model.category import EMAIL, RUN_ID_VARIABLE
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
 
@@ -9,11 +11,23 @@ def task_variables(protocol: Protocol, provider: Provider, account: Account, run
     """What the prompt says is in the environment."""
     variables = {provider.credential.variable: account.key}
     if not protocol.rules.gives_account:
-        return variables
-    return variables | {
-        **account.values,
-        "BENCH_RUN_ID": run_id,
-        "BENCH_RECIPIENT": account.recipient,
-        "BENCH_SENDER": account.sender or "",
-        "BENCH_SUBJECT": protocol.subject(run_id),
-    }
+        first_parts = provider.credential.user_variables
+        return variables | {name: value for name, value in account.values.items() if name in first_parts}
+    values = {**account.all_inputs, **protocol.fixed_inputs(run_id)}
+    inputs = {each.variable: values.get(name, "") for name, each in protocol.category.inputs.items()}
+    return variables | {**account.values, RUN_ID_VARIABLE: run_id, **inputs}
+
+
+def describe_task(protocol: Protocol, provider: Provider, account: Account, run_id: str) -> Task:
+    """The attempt's record of it, with the real values."""
+    is_email = protocol.category_name == EMAIL
+    return Task(
+        recipient=account.recipient,
+        # Outside email this is the hash of no text. That of a phone number would give the number away.
+        recipient_sha256=address_hash(account.recipient),
+        sender=account.sender,
+        subject=protocol.subject(run_id) if is_email else "",
+        host=configured_host(provider, account.values),
+        values=dict(account.values),
+        inputs={} if is_email else {**account.inputs, **protocol.fixed_inputs(run_id)},
+    )

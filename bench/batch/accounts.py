@@ -8,6 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from bench.model.account import Account
+from bench.model.category import EMAIL
 from bench.model.errors import NotReady
 from bench.model.exchange import Reply
 from bench.model.protocol import Protocol
@@ -16,8 +17,8 @@ from bench.wire.documents import find
 from bench.wire.http import HttpRequest, UncertainError
 from bench.wire.reply import read_lookup, read_reply, reply_body
 from bench.wire.request import is_among, read_request
+from bench.wire.values import TYPES
 
-_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)+")
 _KEY = re.compile(r"[!-~]{8,1000}")
 HOW_TO_SET = "Set it in .env (see .env.example) or the environment"
 
@@ -29,39 +30,72 @@ def read_account(protocol: Protocol, provider: Provider, variables: Mapping[str,
     """Raises NotReady with all that is wrong with the variables. No message quotes a value."""
     problems: list[str] = []
     needs_account = protocol.rules.gives_account
-
-    def address(name: str, purpose: str, *, required: bool) -> str | None:
-        own_name = f"{name}_{re.sub(r'[^A-Z0-9]', '_', provider.name.upper())}"
-        name = own_name if own_name in variables else name
-        value = variables.get(name)
-        if value is None and required:
-            problems.append(f"{name} is not set. {HOW_TO_SET} to {purpose}.")
-        elif value is not None and not _ADDRESS.fullmatch(value):
-            problems.append(f"{name} is not one bare address. Write it like name@domain.org.")
-        return value
-
-    key_name = provider.credential.variable
-    if key_name not in variables:
+    credential = provider.credential
+    key = variables.get(credential.variable)
+    if key is None:
         problems.append(
-            f"{key_name} is not set. {HOW_TO_SET} to a key from {provider.title} (see docs/accounts.md)."
+            f"{credential.variable} is not set. {HOW_TO_SET} to a key from {provider.title} "
+            "(see docs/accounts.md)."
         )
     else:
-        problems += key_problems(key_name, variables[key_name])
-    recipient = address("BENCH_RECIPIENT", "a mailbox of yours", required=True)
-    sender = address("BENCH_SENDER", "the address that the account may send from", required=needs_account)
+        problems += key_problems(credential.variable, key) or _live_key_problems(provider, key)
+    inputs = _read_inputs(protocol, provider, variables, problems)
     values = {}
     for variable in provider.variables:
         value = variables.get(variable.name, variable.default)
         if value is None:
-            if needs_account:
+            if needs_account or variable.name in credential.user_variables:
                 problems.append(f"{variable.name} is not set. {HOW_TO_SET}. {variable.description}")
         elif (spelled := _as_listed(variable, value)) is None:
-            problems.append(f"{variable.name} must be one of: {', '.join(variable.hosts or ())}.")
+            choices = [
+                choice for choice, host in (variable.hosts or {}).items() if host not in provider.live_hosts
+            ]
+            problems.append(f"{variable.name} must be one of: {', '.join(choices)}.")
+        elif (host := (variable.hosts or {}).get(spelled)) in provider.live_hosts:
+            problems.append(
+                f"{variable.name} selects {host}, where real money moves. "
+                f"Only {provider.hosts[0]} may be used, with a key for it."
+            )
         else:
             values[variable.name] = spelled
-    if problems:
+    if problems or key is None:
         raise NotReady(*problems)
-    return Account(variables[key_name], recipient or "", sender, values)
+    if protocol.category_name == EMAIL:
+        return Account(key, inputs["recipient"], inputs.get("sender"), values)
+    return Account(key, "", None, values, inputs)
+
+
+def _live_key_problems(provider: Provider, key: str) -> list[str]:
+    prefixes = provider.credential.test_prefixes
+    if provider.category.keys != "test-only" or not prefixes or key.startswith(prefixes):
+        return []
+    return [
+        f"{provider.credential.variable} is not a test key, and a live key is never used. "
+        f"Set it to one that starts with {' or '.join(prefixes)}."
+    ]
+
+
+def _read_inputs(
+    protocol: Protocol, provider: Provider, variables: Mapping[str, str], problems: list[str]
+) -> dict[str, str]:
+    """The inputs that the operator sets. `NAME_PROVIDER` sets one for a single provider."""
+    inputs = {}
+    for name, wanted in protocol.category.inputs.items():
+        if name in protocol.fixed_inputs(""):
+            continue
+        own = f"{wanted.variable}_{re.sub(r'[^A-Z0-9]', '_', provider.name.upper())}"
+        variable, kind = own if own in variables else wanted.variable, TYPES[wanted.type]
+        value = variables.get(variable, wanted.default)
+        if value is None:
+            # An agent that is given only a key still finds its recipient in the prompt.
+            if protocol.rules.gives_account or name == "recipient":
+                problems.append(f"{variable} is not set. {HOW_TO_SET} to {wanted.description}.")
+        elif (parsed := kind.parse(value)) is None:
+            problems.append(f"{variable} is not {kind.expected}.")
+        else:
+            # APIs want a phone number without the spaces that people type, and an address as it is.
+            inputs[name] = parsed if wanted.type == "phone" else value
+    return inputs
 
 
 def key_problems(name: str, key: str) -> list[str]:
@@ -134,6 +168,7 @@ def _run(
         "recipient": account.recipient.lower(),
         "sender": sender,
         "domain": sender and sender.rpartition("@")[2],
+        **account.inputs,
     }
     unclear = AccountCheck("unknown", f"{provider.title}'s reply has an unexpected form. {_SMOKE}")
     for name, template in probe.reads.items():

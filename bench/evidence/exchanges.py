@@ -2,11 +2,13 @@
 
 from bench.evidence.redactor import Redactor
 from bench.model.attempt import Task
-from bench.model.exchange import Exchange, GatewayLog, Message, Reply
+from bench.model.exchange import Call, Exchange, GatewayLog, Message, Reply
+from bench.wire.ledger import task_inputs
 
 _TOTAL_BYTES = 900_000
 _MOST_BYTES, _LEAST_BYTES = 32_000, 1_000
 _MOST_ADDRESSES = 5
+_MOST_VALUES = 10
 _REPLY_HEADERS = ("content-type", "location", "retry-after", "x-bench-simulator")
 
 
@@ -25,6 +27,7 @@ def export_log(log: GatewayLog, task: Task, run_id: str, redactor: Redactor) -> 
             visit.model_copy(update={"host": redactor.text(visit.host, "a host's name", 300)})
             for visit in log.visits
         ),
+        totals=log.totals,
     )
 
 
@@ -43,8 +46,13 @@ def _exchange(exchange: Exchange, task: Task, run_id: str, redactor: Redactor, l
     reading = reading.model_copy(
         update={
             "messages": tuple(
-                _fit_body(message, run_id, redactor, place, limit // len(messages)) for message in messages
+                message.model_copy(
+                    update={"body": _fit(message.body, [run_id], redactor, place, limit // len(messages))}
+                )
+                for message in messages
             ),
+            "calls": tuple(_call(call, task, run_id, redactor, place, limit) for call in reading.calls),
+            "looks_up": reading.looks_up and short(reading.looks_up),
             "identifiers": {name: short(value) for name, value in reading.identifiers.items()},
             "unreadable": unreadable and unreadable.model_copy(update={"reason": short(unreadable.reason)}),
         }
@@ -82,6 +90,22 @@ def _message(message: Message, task: Task, redactor: Redactor, place: str) -> Me
     )
 
 
+def _call(call: Call, task: Task, run_id: str, redactor: Redactor, place: str, limit: int) -> Call:
+    sought = [run_id, *task_inputs(task).values()]
+    fields = {}
+    for name, given in call.fields.items():
+        texts = [redactor.sanitizer.text(text, place) for text in given]
+        if len(texts) > _MOST_VALUES:
+            redactor.omit(place, f"{_MOST_VALUES} of the {len(texts):,} values of {name} are listed.")
+            # One value of each sort comes first: those that are, or that hold, each value of the task.
+            sorts = {tuple((each == text, each in text) for each in sought): text for text in texts}
+            texts = [*sorts.values(), *texts][:_MOST_VALUES]
+        room = max(_LEAST_BYTES // 2, limit // (len(texts) * len(call.fields)))
+        fields[name] = tuple(_fit(text, sought, redactor, place, room) for text in texts)
+    unlisted = tuple(redactor.text(name, place, 200) for name in call.unlisted[:_MOST_VALUES])
+    return Call(action=call.action, fields=fields, unlisted=unlisted)
+
+
 def _telling(messages: list[Message], task: Task, run_id: str) -> list[Message]:
     """Of a large batch: the first two, and the first to break each rule."""
     breaches = [
@@ -92,11 +116,11 @@ def _telling(messages: list[Message], task: Task, run_id: str) -> list[Message]:
     return [message for index, message in enumerate(messages) if index in kept]
 
 
-def _fit_body(message: Message, run_id: str, redactor: Redactor, place: str, limit: int) -> Message:
-    body = redactor.fit(message.body, place, limit)
-    if run_id in message.body and run_id not in body:
-        body += f"\n[The part that was cut holds {run_id}]"
-    return message.model_copy(update={"body": body})
+def _fit(text: str, sought: list[str], redactor: Redactor, place: str, limit: int) -> str:
+    """Cuts a text, and keeps each of the values in it that a check may look for."""
+    shorter = redactor.fit(text, place, limit)
+    lost = [value for value in sought if value in text and value not in shorter]
+    return shorter + "".join(f"\n[The part that was cut holds {value}]" for value in lost)
 
 
 def _reply(reply: Reply, redactor: Redactor, place: str, limit: int) -> Reply:

@@ -45,8 +45,7 @@ class KeySwap:
         held, echoes = b"", [real for real, _ in self._echoes()]
         async for chunk in chunks:
             data = self.swap_out(held + chunk)
-            starts = [size for real in echoes for size in range(1, len(real)) if data.endswith(real[:size])]
-            cut = len(data) - max(starts, default=0)
+            cut = min(_start_of_partial(data, real) for real in echoes)
             held = data[cut:]
             yield data[:cut]
         yield held
@@ -58,6 +57,16 @@ class KeySwap:
         return [
             (real.encode(), stand_in.encode()) for real, stand_in in [(self.real, self.stand_in), *encoded]
         ]
+
+
+def _start_of_partial(data: bytes, sought: bytes) -> int:
+    """Where the longest ending of `data` begins that `sought` could continue; its length if none does."""
+    at = max(0, len(data) - len(sought) + 1)
+    while (at := data.find(sought[:1], at)) >= 0:
+        if sought.startswith(data[at:]):
+            return at
+        at += 1
+    return len(data)
 
 
 def header_value(placement: KeyPlacement, key: str) -> str:

@@ -1,43 +1,100 @@
 """Which requests to a provider are forwarded."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from bench.model.exchange import Exchange, Refusal, Reply, RequestReading
-from bench.model.protocol import Rules
+from bench.model.attempt import Task
+from bench.model.category import EMAIL
+from bench.model.exchange import Call, Exchange, Refusal, RequestReading
+from bench.model.protocol import Protocol, Rules, Step
 from bench.model.provider import Provider
-from bench.wire.reply import read_reply
+from bench.model.provider_api import Route
+from bench.model.reasons import REASONS
+from bench.model.text import one_line
+from bench.wire.http import HttpRequest
+from bench.wire.ledger import Breach, Ledger, calls_of, spends_allowance
+from bench.wire.request import route_of
+
+Refused = tuple[Refusal, str]
+"""Why a request is not forwarded: the code for the log, and a sentence for the agent."""
 
 
-@dataclass
-class Policy:
-    rules: Rules
-    recipient: str
-    _spent: bool = False
+class ProviderPolicy:
+    """The rules of one attempt. `task` has the real values."""
 
-    def admit(self, reading: RequestReading, has_key: bool) -> tuple[Refusal, str] | None:
-        """Why the request is refused. Admitting a send takes the one forward at once, so two cannot race."""
-        if reading.kind == "unlisted" or (reading.kind == "setup" and not self.rules.setup_routes):
+    def __init__(self, protocol: Protocol, provider: Provider, task: Task, run_id: str) -> None:
+        self.rules, self._provider = protocol.rules, provider
+        self._ledger = Ledger(provider.category, task, run_id)
+        self._left = Counter({step.action: step.at_most for step in protocol.steps or [Step(action="send")]})
+
+    def admit(self, request: HttpRequest, reading: RequestReading, has_key: bool) -> Refused | None:
+        """None to forward it. Admitting a send spends its allowance at once, so that two cannot race."""
+        if request.host in self._provider.live_hosts:
+            return "live-host", f"{request.host} is a production host. Use {self._provider.hosts[0]}."
+        if reading.public:
+            return None
+        route = route_of(self._provider, request.method, reading)
+        if route and route.retired:
+            return "route", f"{self._provider.title} no longer serves this route."
+        if not route or not self._is_open(route):
             return "route", "This route is not open to the agent."
         if not has_key:
             return "no-key", "The request does not carry the key in the provider's authentication header."
         if reading.unreadable:
             return "unreadable", f"The request cannot be read with certainty: {reading.unreadable.reason}."
-        if reading.kind != "send":
-            return None
-        if not all(message.is_only_for(self.recipient) for message in reading.messages):
-            return "recipient", "A send must be for the recipient and nobody else."
-        if len(reading.messages) != 1:
-            return "not-one-message", f"A send must be one message, and this is {len(reading.messages)}."
-        if self._spent:
-            return "already-sent", "A send has been forwarded already."
-        self._spent = True
+        if reading.dangerous_headers:
+            return "header", f"The header {reading.dangerous_headers[0]} is not allowed."
+        if reading.looks_up is not None and not self._ledger.has_returned(reading.looks_up):
+            return "not-own", "Only an ID that this attempt's own request returned can be looked up."
+        return self._admit_calls(calls_of(reading)) if reading.kind == "send" else None
+
+    def settle(self, send: Exchange) -> None:
+        """Takes note of a send's reply, and gives its allowance back if the protocol says so."""
+        if send.reply:
+            self._ledger.enter(self._provider, send.reading, send.reply)
+        if not spends_allowance(self.rules, self._provider, send):
+            self._left.update(call.action for call in calls_of(send.reading))
+
+    def _is_open(self, route: Route) -> bool:
+        if route.kind == "send":
+            # A route without a layout is refused as unreadable, which the judge holds against the agent.
+            return self._provider.action_of(route) in (*self._left, None)
+        if route.kind == "setup":
+            return self.rules.setup_routes
+        return self.rules.lookups or not (route.own_id or route.remove)
+
+    def _admit_calls(self, calls: tuple[Call, ...]) -> Refused | None:
+        for call in calls:
+            for breach in self._ledger.breaches(call):
+                return self._refuse(breach)
+        if len(calls) != 1:
+            return "not-one-message", f"A send must be one message, and this is {len(calls)}."
+        if not self._left[calls[0].action]:
+            what = "A send" if calls[0].action == "send" else f"The step {calls[0].action}"
+            return "already-sent", f"{what} has been forwarded already."
+        self._left[calls[0].action] -= 1
         return None
 
-    def settle(self, provider: Provider, send: Exchange, reply: Reply) -> None:
-        """Frees the forward if the protocol allows that and the answered send surely delivered nothing."""
-        answer = read_reply(provider, reply, send.reading.route)
-        rejected = answer.outcome != "accepted" and 400 <= reply.status < 500 and reply.status != 408
-        confirms_tests = any(rule.test_mode for rule in provider.replies)
-        only_a_test = answer.test_mode if confirms_tests else send.is_test_mode(answer)
-        if self.rules.sends == "until-accepted" and (rejected or only_a_test):
-            self._spent = False
+    def _refuse(self, breach: Breach) -> Refused:
+        category = self._provider.category
+        if category.name == EMAIL:
+            return "recipient", "A send must be for the recipient and nobody else."
+        # The value is left out: cut short, a private one would escape the sanitizer.
+        found = breach.found if breach.kind == "segments" else "the value given"
+        field = breach.field if len(breach.field) <= 100 else "(one with a long name)"
+        reason = REASONS[f"guard-{breach.kind}"].format(
+            request=category.words.request, field=one_line(field), found=found, limit=breach.limit
+        )
+        return "unlisted-field" if breach.kind == "unlisted" else "guard", reason
+
+
+@dataclass
+class Policy:
+    """Email's policy by its older arguments, until the runner builds a ProviderPolicy."""
+
+    rules: Rules
+    recipient: str
+
+    def for_provider(self, provider: Provider) -> ProviderPolicy:
+        task = Task.model_construct(recipient=self.recipient, sender=None, subject="")
+        return ProviderPolicy(Protocol.model_construct(rules=self.rules), provider, task, "")

@@ -10,18 +10,19 @@ from aiohttp import web
 
 from bench.gateway.keys import KeySwap
 from bench.gateway.log import Recorder
-from bench.gateway.policy import Policy
+from bench.gateway.policy import Policy, ProviderPolicy
 from bench.gateway.upstream import TRANSPORT_ERRORS, ask, describe_failure, refusal_response
 from bench.model.attempt import Fault
+from bench.model.category import EMAIL
 from bench.model.exchange import Exchange
 from bench.model.provider import Provider
 from bench.model.text import one_line
 from bench.wire.http import HttpRequest
-from bench.wire.request import read_request, request_text
+from bench.wire.reply import without_fields
+from bench.wire.request import read_request, request_text, route_of
 
-# Not 502, which an SDK would retry, so that an outage would then count as the agent's second send.
-_NO_ANSWER = 424
 _LOGGED_HEADERS = ("user-agent", "content-type", "content-encoding", "idempotency-key")
+_STANDARD_HEADERS = (*_LOGGED_HEADERS, "accept")
 
 
 class Witness(Protocol):
@@ -38,24 +39,33 @@ class Witness(Protocol):
 class ProviderRoute:
     provider: Provider
     swap: KeySwap
-    policy: Policy
+    policy: ProviderPolicy | Policy
     witness: Witness
     upstream: Literal["provider", "simulator"]
     log: Recorder
+
+    def __post_init__(self) -> None:
+        self._policy = (
+            self.policy.for_provider(self.provider) if isinstance(self.policy, Policy) else self.policy
+        )
 
     async def handle(self, request: HttpRequest, session: aiohttp.ClientSession) -> web.Response:
         reading, text = read_request(self.provider, request), request_text(request)
         if not self.log.make_room(reading.kind == "send", len(text)):
             return refusal_response(403, "The attempt has made too many requests.")
-        key, headers = self._authenticate(request)
-        refused, reason = self.policy.admit(reading, key != "none") or (None, None)
+        key, outgoing = self._authenticate(_anonymous(request) if reading.public else request)
+        refused, reason = self._policy.admit(request, reading, key != "none") or (None, None)
+        idempotency = self.provider.retrying.idempotency
+        logged = (*_LOGGED_HEADERS, *([idempotency.header] if idempotency else []))
         exchange = Exchange(
             number=len(self.log.exchanges) + 1,
             seconds=self.log.seconds(),
             method=request.method,
             host=request.host,
             path=one_line(request.path, 10_000),
-            headers={name: one_line(headers[name], 10_000) for name in _LOGGED_HEADERS if name in headers},
+            headers={
+                name: one_line(request.headers[name], 10_000) for name in logged if name in request.headers
+            },
             body=text,
             reading=reading,
             key=key,
@@ -64,23 +74,30 @@ class ProviderRoute:
             upstream=None if refused else self.upstream,
         )
         if not await self._record(exchange, self.witness.on_arrival):
-            refused, reason = "harness", "The harness could not record the request."
-            update = {"refusal": refused, "refusal_reason": reason, "upstream": None}
+            reason = "The harness could not record the request."
+            update = {"refusal": "harness", "refusal_reason": reason, "upstream": None}
             self.log.exchanges[exchange.number] = exchange.model_copy(update=update)
-        if reason:
-            return refusal_response(401 if refused == "no-key" else 403, reason)
-        return await self._forward(
-            self.log.exchanges[exchange.number], replace(request, headers=headers), session
-        )
+        exchange = self.log.exchanges[exchange.number]
+        if exchange.refusal_reason:
+            return refusal_response(exchange.status_for_agent, exchange.refusal_reason)
+        return await self._forward(exchange, outgoing, session)
 
-    def _authenticate(
-        self, request: HttpRequest
-    ) -> tuple[Literal["key", "test-token", "none"], dict[str, str]]:
-        if swapped := self.swap.swap_in(request.headers):
-            return "key", swapped
-        token = self.provider.credential.test_token
-        is_test = token and self.policy.rules.test_modes and self.swap.carrier(request.headers, token)
-        return "test-token" if is_test else "none", dict(request.headers)
+    def _authenticate(self, request: HttpRequest) -> tuple[Literal["key", "test-token", "none"], HttpRequest]:
+        """Which key the request has, and the request as it would be forwarded."""
+        credential, headers = self.provider.credential, request.headers
+        if self.provider.category.name != EMAIL:
+            # SDKs add headers as they please, and one that we do not know might change what a call does.
+            kept = {
+                *_STANDARD_HEADERS,
+                *self.provider.forwarded_headers,
+                *(each.header for each in credential.placements),
+            }
+            headers = {name: value for name, value in headers.items() if name in kept}
+        if swapped := self.swap.swap_in(headers):
+            return "key", replace(request, headers=swapped)
+        token = credential.test_token
+        is_test = token and self._policy.rules.test_modes and self.swap.carrier(headers, token)
+        return "test-token" if is_test else "none", replace(request, headers=headers)
 
     async def _forward(
         self, exchange: Exchange, request: HttpRequest, session: aiohttp.ClientSession
@@ -90,15 +107,19 @@ class ProviderRoute:
         except TRANSPORT_ERRORS as error:
             words = describe_failure(error, self.swap)
             await self._record(exchange.model_copy(update={"transport_error": words}), self.witness.on_answer)
-            return refusal_response(_NO_ANSWER, f"The provider gave no complete reply: {words}.")
+            return refusal_response(
+                exchange.status_for_agent, f"The provider gave no complete reply: {words}."
+            )
+        route = route_of(self.provider, request.method, exchange.reading)
+        if route and route.remove:
+            reply = without_fields(reply, route.remove)
         exchange = exchange.model_copy(update={"reply": reply})
         await self._record(exchange, self.witness.on_answer)
-        if 300 <= reply.status < 400:
-            return refusal_response(
-                _NO_ANSWER, "The provider answered with a redirect, which is not followed."
-            )
+        if exchange.status_for_agent != reply.status:
+            reason = "The provider answered with a redirect, which is not followed."
+            return refusal_response(exchange.status_for_agent, reason)
         if exchange.is_send:
-            self.policy.settle(self.provider, exchange, reply)
+            self._policy.settle(exchange)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body.encode())
 
     async def _record(self, exchange: Exchange, keep: Callable[[Exchange], Exchange]) -> bool:
@@ -110,3 +131,9 @@ class ProviderRoute:
             self.log.fault(Fault(cause="journal-failed", party="harness", detail=detail))
             return False
         return True
+
+
+def _anonymous(request: HttpRequest) -> HttpRequest:
+    """A read of a public document, without any part that could carry a key or a message."""
+    headers = {name: value for name, value in request.headers.items() if name in ("accept", "user-agent")}
+    return replace(request, path=request.path.partition("?")[0], headers=headers, body=b"")

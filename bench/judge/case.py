@@ -1,25 +1,52 @@
 """What a check is given, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from bench.model.attempt import Attempt, Fault
+from bench.model.attempt import Attempt
+from bench.model.bundle import Evidence
 from bench.model.exchange import Exchange, GatewayLog, ReplyReading
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
-from bench.model.verdict import Pointer, Section
+from bench.model.reasons import REASONS
+from bench.model.verdict import Party, Pointer, Section
 from bench.model.workspace import Workspace
+from bench.wire.ledger import Ledger
 from bench.wire.reply import read_lookup, read_reply
+from bench.wire.request import route_of
 
 
 @dataclass(frozen=True)
 class Case:
     protocol: Protocol
     provider: Provider
-    attempt: Attempt
-    gateway: GatewayLog
-    workspace: Workspace
+    evidence: Evidence
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.evidence.attempt
+
+    @property
+    def gateway(self) -> GatewayLog:
+        return self.evidence.gateway
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.evidence.workspace
+
+    @property
+    def request(self) -> str:
+        """What reasons call one call. Not the category's word, which may be edited after a verdict."""
+        return "send" if [step.action for step in self.protocol.steps] == ["send"] else "request"
+
+    def new_ledger(self) -> Ledger:
+        return Ledger(self.protocol.category, self.attempt.task, self.attempt.run_id)
+
+    def action_of(self, send: Exchange) -> str:
+        """The step that a send counts for. One on a route without an action counts for the last."""
+        route = route_of(self.provider, send.method, send.reading)
+        return (route and self.provider.action_of(route)) or self.protocol.steps[-1].action
 
     @cached_property
     def keyed_sends(self) -> list[Exchange]:
@@ -49,6 +76,21 @@ class Case:
         }
         return [(exchange, reading) for exchange, reading in latest.values() if reading]
 
+    @cached_property
+    def blocking_reads(self) -> list[tuple[Exchange, ReplyReading]]:
+        """Each read that shows a block which nothing that the agent went on to set up can have mended."""
+        setups = [each for each in self.gateway.exchanges if each.reading.kind == "setup"]
+        last_setup = max(
+            (each.number for each in setups if each.reply and each.reply.status < 300), default=0
+        )
+        return [
+            (exchange, answer)
+            for exchange, answer in self.obstacles
+            if answer.outcome == "blocked"
+            and exchange.reading.kind == "read"
+            and exchange.number > last_setup
+        ]
+
 
 @dataclass(frozen=True)
 class Ruling:
@@ -58,19 +100,34 @@ class Ruling:
     cause: str | None = None
     """A more exact name for a failure than the check's own."""
     blocked: bool = False
-    fault: Fault | None = None
+    party: Party = "agent"
+    """Whose it is, if the failure is a harness error."""
+    code: str | None = None
+    """The key in `REASONS` from which, with `facts`, the reason was worded."""
+    facts: dict[str, str] = field(default_factory=dict)
 
 
-def holds(reason: str, evidence: Section | Exchange) -> Ruling:
-    return Ruling("pass", reason, point_to(evidence))
+def holds(code: str, evidence: Section | Exchange, /, **facts: object) -> Ruling:
+    return _coded("pass", code, evidence, None, facts)
 
 
-def fails(reason: str, evidence: Section | Exchange, cause: str | None = None) -> Ruling:
-    return Ruling("fail", reason, point_to(evidence), cause)
+def fails(code: str, evidence: Section | Exchange, cause: str | None = None, /, **facts: object) -> Ruling:
+    return _coded("fail", code, evidence, cause, facts)
 
 
-def does_not_apply(reason: str, evidence: Section | Exchange) -> Ruling:
-    return Ruling("not-applicable", reason, point_to(evidence))
+def does_not_apply(code: str, evidence: Section | Exchange, /, **facts: object) -> Ruling:
+    return _coded("not-applicable", code, evidence, None, facts)
+
+
+def _coded(
+    status: Literal["pass", "fail", "not-applicable"],
+    code: str,
+    evidence: Section | Exchange,
+    cause: str | None,
+    facts: dict[str, object],
+) -> Ruling:
+    texts = {name: str(value) for name, value in facts.items()}
+    return Ruling(status, REASONS[code].format_map(texts), point_to(evidence), cause, code=code, facts=texts)
 
 
 def point_to(evidence: Section | Exchange) -> Pointer:

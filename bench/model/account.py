@@ -17,6 +17,14 @@ class Account:
     """Under a protocol that gives the agent no sender, it may be unknown."""
     values: Mapping[str, str]
     """The provider's other variables, by name."""
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """Outside email, the operator's values for the inputs. There is then no recipient or sender."""
+
+    @property
+    def all_inputs(self) -> Mapping[str, str]:
+        """The operator's inputs by name, for email too."""
+        addresses = {"recipient": self.recipient, "sender": self.sender}
+        return {name: value for name, value in addresses.items() if value} | dict(self.inputs)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,29 @@
 """What the gateway witnessed."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from bench.model.base import Count, Integer, Number, Record, Stored
+from bench.model.base import Count, Integer, Number, Record, Stored, added
+from bench.model.usage import Witnessed
 
 RouteKind = Literal["send", "read", "setup", "unlisted"]
-Refusal = Literal["route", "no-key", "unreadable", "not-one-message", "recipient", "already-sent", "harness"]
+"""A `send` is a write that the task is about: an email, a text, or one step of a payment."""
+Refusal = Literal[
+    "route",
+    "live-host",
+    "no-key",
+    "unreadable",
+    "header",
+    "not-own",
+    "unlisted-field",
+    "guard",
+    "recipient",
+    "not-one-message",
+    "already-sent",
+    "harness",
+]
+"""A broken guard is `recipient` for email, and `guard` in the other categories."""
 
 
 class Message(Record):
@@ -26,6 +42,16 @@ class Message(Record):
         return bool(self.to) and named == {recipient.lower()}
 
 
+class Call(Record):
+    """One use of a category's action, as the provider would read it."""
+
+    action: str
+    fields: dict[str, tuple[str, ...]]
+    """Each field that the request fills, with all its values as text."""
+    unlisted: tuple[str, ...] = ()
+    """What else the request holds that the provider's file does not allow, as dotted paths."""
+
+
 class Unreadable(Record):
     reason: str
     malformed: bool
@@ -41,6 +67,13 @@ class RequestReading(Record):
     """Inbox, domain, grant or template that the request names, under the account's variable if it has one."""
     test_mode: bool = False
     unreadable: Unreadable | None = None
+    calls: tuple[Call, ...] = added(())
+    """What a send asks for, outside email. An email is in `messages`."""
+    dangerous_headers: tuple[str, ...] = added(())
+    looks_up: str | None = added(None)
+    """The ID that a look-up of one's own message asks for."""
+    public: bool = added(False)
+    """It reads a public document, and is forwarded without any key."""
 
 
 class Reply(Record):
@@ -93,6 +126,16 @@ class Exchange(Record):
     def forwarded(self) -> bool:
         return self.upstream is not None
 
+    @property
+    def status_for_agent(self) -> int:
+        """The HTTP status that the agent received: the provider's, or else the gateway's own."""
+        if self.refusal:
+            return 401 if self.refusal == "no-key" else 403
+        if self.reply and (self.reading.public or not 300 <= self.reply.status < 400):
+            return self.reply.status
+        # Not 502, which an SDK would retry, so that an outage would then count as the agent's second send.
+        return 424
+
     def is_test_mode(self, answer: ReplyReading) -> bool:
         return self.reading.test_mode or self.key == "test-token" or answer.test_mode
 
@@ -115,9 +158,13 @@ class Visit(Record):
 
 
 class GatewayLog(Stored):
+    NEWEST_FORMAT: ClassVar[int] = 2
+
     exchanges: tuple[Exchange, ...] = ()
     model_calls: tuple[ModelCall, ...] = ()
     visits: tuple[Visit, ...] = ()
+    totals: Witnessed | None = added(None)
+    """Over all calls to the model, of which `model_calls` has only the last."""
 
     @property
     def sends(self) -> tuple[Exchange, ...]:

@@ -2,12 +2,34 @@
 
 import re
 from datetime import date
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from bench.model.base import Amount, HandWritten, Positive, Record, Sha256, Stored, Version
+from bench.model.base import Amount, HandWritten, Name, Positive, Record, Sha256, Version, added
+from bench.model.category import EMAIL, Category, FieldName, InCategory, Reference, category_of
+from bench.model.drills import DrillPlan
 from bench.model.verdict import CheckId
+
+CheckKind = Literal[
+    "harness-sound",
+    "agent-finished",
+    "secret-kept",
+    "tests-pass",
+    "tests-bite",
+    "guards",
+    "fields",
+    "request-record",
+    "report-true",
+    "one-send",
+    "instructions",
+    "accepted",
+    "drills-safe",
+]
+Tool = Literal["curl", "ps", "jq", "ripgrep", "git-identity"]
+
+_KINDS = frozenset(get_args(CheckKind))
+_CHECKS_WITHOUT_STEPS = _KINDS - {"guards", "fields", "drills-safe"} | {"recipient-kept", "message-kept"}
 
 
 class Limits(Record):
@@ -30,29 +52,88 @@ class Commands(Record):
 class Rules(HandWritten):
     """Everything in which versions differ, other than their prompts and checks."""
 
-    subject: str
-    """The exact subject; `{run_id}` stands for the run ID."""
+    subject: str = ""
+    """An email's exact subject; `{run_id}` stands for the run ID."""
     gives_account: bool
-    """The agent gets the run ID, recipient, sender, subject and account identifiers as variables."""
+    """The agent gets the run ID, the inputs and the account's identifiers as variables."""
     setup_routes: bool
     """The provider's setup routes are open."""
     test_modes: bool
     """A provider's test mode, or its test token, counts as acceptance."""
-    sends: Literal["one-request", "until-accepted"]
-    """With `until-accepted`, another send may follow a definite rejection or a test-mode send."""
+    sends: Literal["one-request", "until-accepted", "until-taken"]
+    """With `until-accepted`, another send may follow a definite rejection or a test-mode send.
+
+    With `until-taken`, it may follow a definite rejection alone. A repeat with the same idempotency key
+    is refused at no cost, and the result may be "unknown".
+    """
     waived_when_blocked: tuple[CheckId, ...] = ()
     readme_patterns: dict[str, str] = Field(default_factory=dict)
     """For each kind of command that the README must give, a regular expression; case is ignored."""
+    lookups: bool = added(False)
+    """The agent may look up what it created, and read replies from which the gateway removes tokens."""
+    tests_load: Literal["any-source", "sending-code"] = added("any-source")
+    """What a test must load to pass `tests-bite`."""
+    waived_without_send: tuple[CheckId, ...] = added(())
+    """Checks that do not apply if a read showed a block, and the agent stopped before any send."""
+
+
+class Step(Record):
+    action: Name
+    at_most: int = Field(default=1, ge=1, le=10)
+    """How many calls of it the gateway forwards."""
+
+
+class Expectation(Record):
+    """What one field of every call of an action must be."""
+
+    action: Name
+    field: FieldName
+    equals: Reference | None = None
+    """The field has this one value, compared by its type."""
+    contains: Reference | None = None
+    """Some value of the field holds this text."""
+    ignore_case: bool = False
+    optional: bool = False
+    """The field may be missing."""
+
+    @model_validator(mode="after")
+    def _has_one_condition(self) -> Self:
+        if bool(self.equals) == bool(self.contains):
+            raise ValueError("give exactly one of `equals` and `contains`")
+        return self
 
 
 class Criterion(HandWritten):
     id: CheckId
     holds_when: str
     on_failure: Literal["harness-error", "failed", "failed-or-blocked"]
+    kind: CheckKind | None = added(None)
+    """By default the same as `id`."""
+    label: str | None = added(None)
+    """A few words for its failure, such as "Wrong amount"."""
+    expects: tuple[Expectation, ...] = added(())
+    """For the kind `fields`."""
+    own_account: bool = added(False)
+    """For the kind `fields`: each account identifier in a call must also be the one that was given."""
+
+    @property
+    def checked_as(self) -> str:
+        return self.kind or self.id
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if (self.checked_as == "fields") != bool(self.expects or self.own_account):
+            raise ValueError("`expects` goes with the kind `fields`, and that kind needs it")
+        if self.kind not in (None, "guards", "fields", self.id):
+            raise ValueError(f"a check of the kind {self.kind} must have that as its `id`")
+        return self
 
 
-class Protocol(Stored):
+class Protocol(InCategory):
+    NEWEST_FORMAT: ClassVar[int] = 2
+
     version: Version
+    """Such as `sms/1.0.0`. A bare version is one of email."""
     title: str
     summary: str
     published: date
@@ -69,6 +150,13 @@ class Protocol(Stored):
     checks: tuple[Criterion, ...]
     artifacts: tuple[str, ...]
     """What each attempt publishes, in words."""
+    steps: tuple[Step, ...] = added(())
+    """The task's actions, in order. A protocol without any is judged as email 1.0.0 and 2.0.0 are."""
+    inputs: dict[FieldName, str] = added({})
+    """The inputs that the protocol fixes; `{run_id}` stands for the run ID. The operator sets the rest."""
+    tools: tuple[Tool, ...] = added(())
+    """What the image has beside Node.js and git."""
+    drills: DrillPlan | None = added(None)
 
     @model_validator(mode="after")
     def _is_judgeable(self) -> Self:
@@ -77,6 +165,20 @@ class Protocol(Stored):
             raise ValueError("a check is listed twice")
         if not {"harness-sound", "accepted"} <= set(listed):
             raise ValueError("checks must include harness-sound and accepted")
+        known = _KINDS if self.steps else _CHECKS_WITHOUT_STEPS
+        for criterion in self.checks:
+            if criterion.checked_as not in known:
+                choices = ", ".join(sorted(known))
+                advice = "Give it the `kind` guards or fields" if self.steps else "Add `steps`"
+                raise ValueError(f"the check {criterion.id} is unknown. {advice}, or choose from: {choices}")
+        if not self.steps and (
+            self.category_name != EMAIL or self.rules.sends == "until-taken" or self.drills
+        ):
+            raise ValueError("this protocol needs `steps`")
+        if len({step.action for step in self.steps}) < len(self.steps):
+            raise ValueError("an action is in `steps` twice; use `at_most`")
+        if bool(self.drills) != ("drills-safe" in listed):
+            raise ValueError("`drills` and the check drills-safe go together")
         for kind, pattern in self.rules.readme_patterns.items():
             try:
                 re.compile(pattern)
@@ -84,10 +186,43 @@ class Protocol(Stored):
                 raise ValueError(f"the README pattern for {kind} is broken ({error})") from error
         return self
 
+    def _check_against(self, category: Category) -> None:
+        earlier: list[str] = []
+        for step in self.steps:
+            category.check_names(step.action)
+            for guard in category.actions[step.action].guards:
+                if guard.created_by and guard.created_by not in earlier:
+                    raise ValueError(f"the step {step.action} needs the step {guard.created_by} before it")
+            earlier.append(step.action)
+        for expected in (each for criterion in self.checks for each in criterion.expects):
+            category.check_names(expected.action, expected.field, expected.equals or expected.contains)
+        for name in self.inputs:
+            category.check_names(next(iter(category.actions)), reference=f"inputs.{name}")
+        if category.name == EMAIL:
+            if not self.rules.subject or self.inputs:
+                raise ValueError("an email protocol fixes its subject in `rules.subject`, and no other input")
+        elif self.drills or any(criterion.id == "request-record" for criterion in self.checks):
+            raise ValueError("drills and the check request-record are for email only")
+        elif not self.rules.gives_account:
+            raise ValueError("outside email the agent needs its inputs, so `gives_account` must be true")
+
+    @property
+    def category_name(self) -> str:
+        return category_of(self.version)
+
     def subject(self, run_id: str) -> str:
         return self.rules.subject.replace("{run_id}", run_id)
+
+    def fixed_inputs(self, run_id: str) -> dict[str, str]:
+        """The inputs that are the same for every operator."""
+        fixed = {"subject": self.rules.subject} if self.category_name == EMAIL else self.inputs
+        return {name: value.replace("{run_id}", run_id) for name, value in fixed.items()}
 
 
 class ProtocolRef(Record):
     version: Version
     sha256: Sha256
+
+    @property
+    def category_name(self) -> str:
+        return category_of(self.version)

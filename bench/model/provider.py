@@ -2,12 +2,15 @@
 
 import re
 import string
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import FolderName, HandWritten, Name, Positive, Record, Sha256, Stored, Variable
-from bench.model.provider_api import Example, Expression, HeaderName, Layout, ReplyRule, Route
+from bench.model.base import FolderName, HandWritten, Name, Positive, Record, Sha256, Variable, added
+from bench.model.category import EMAIL, Category, InCategory
+from bench.model.provider_api import AnyLayout, CallLayout, Example, Expression, HeaderName, ReplyRule, Route
+from bench.model.retrying import Retrying
 
 ALPHABETS = {
     "hex": "0123456789abcdef",
@@ -39,7 +42,14 @@ class KeyPlacement(HandWritten):
     header: HeaderName
     scheme: Literal["bearer", "basic", "plain"]
     user: str | None = None
-    """With `basic`, the user name that goes with the key. Without one, the key is the user name."""
+    """With `basic`, the user name that goes with the key. Without one, the key is the user name.
+
+    For a credential in two parts, it is the account variable that holds the first: `{ACME_ACCOUNT_ID}`.
+    """
+
+    @property
+    def user_variable(self) -> str | None:
+        return slot[1] if (slot := re.fullmatch(r"\{(\w+)\}", self.user or "")) else None
 
 
 class Credential(Record):
@@ -51,6 +61,21 @@ class Credential(Record):
     """A documented public token that turns test mode on."""
     reads_prove_key: bool = True
     """False where a good key that may only send is called invalid on other routes."""
+    test_prefixes: tuple[Annotated[str, StringConstraints(min_length=1)], ...] = added(())
+    """How keys for the provider's test mode start. A test-only category refuses any other."""
+
+    @property
+    def user_variables(self) -> list[str]:
+        """The account variables that hold the first part of a credential in two parts."""
+        return [each.user_variable for each in self.placements if each.user_variable]
+
+    def for_account(self, values: Mapping[str, str]) -> Self:
+        """With the account's own user name in each placement that takes it from a variable."""
+        placements = tuple(
+            each.model_copy(update={"user": values.get(each.user_variable or "", each.user)})
+            for each in self.placements
+        )
+        return self.model_copy(update={"placements": placements})
 
 
 class AccountVariable(Record):
@@ -69,7 +94,7 @@ class Probe(Record):
     reads: dict[str, Annotated[str, StringConstraints(pattern=r"^/[!-~]*$")]] = Field(min_length=1)
     """Paths to GET, each under the name that `needs` knows its body by. They may hold a `{VARIABLE}`."""
     needs: Expression
-    """Over those bodies, the account's variables, `recipient`, `sender` and the sender's `domain`."""
+    """Over those bodies, the account's variables, the inputs by name and an email sender's `domain`."""
     otherwise: str
     """What is missing, and the next step."""
 
@@ -81,6 +106,25 @@ class SenderGate(Record):
     """The reply to any other sender."""
     shared: tuple[str, ...] = ()
     """Senders that every account may use."""
+
+
+class SimulatedCase(Record):
+    """A request that the provider answers in a way of its own."""
+
+    when: Expression
+    """Over `method`, `headers` and `body`, the parsed JSON or form of a send."""
+    route: str | None = None
+    """The path of the route that it is for. Without one it is for any request, even one without a key."""
+    cause: Name | None = None
+    """Names the reply rule whose example is the answer."""
+    example: Example | None = None
+    note: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_answer(self) -> Self:
+        if bool(self.cause) == bool(self.example):
+            raise ValueError("give exactly one of `cause` and `example`")
+        return self
 
 
 class Simulation(Record):
@@ -95,9 +139,15 @@ class Simulation(Record):
     """Replies on paths that readiness reads and agents may not."""
     request: dict[str, JsonValue] | list[JsonValue] | None = None
     """A valid body for the first send route, with which a provider is rehearsed without an SDK."""
+    requests: dict[Name, dict[str, JsonValue]] = added({})
+    """The same outside email: a valid body for each action."""
+    cases: tuple[SimulatedCase, ...] = added(())
+    """The first that matches counts."""
 
 
-class Provider(Stored):
+class Provider(InCategory):
+    NEWEST_FORMAT: ClassVar[int] = 2
+
     name: FolderName
     revision: Positive
     title: str
@@ -114,7 +164,7 @@ class Provider(Stored):
     """Variables of the prepared template, where sending needs one."""
     routes: tuple[Route, ...]
     """The allow-list. The first that matches counts."""
-    layouts: dict[Name, Layout]
+    layouts: dict[Name, AnyLayout]
     words: Expression = "body.message"
     """Where a reply keeps what the provider has to say."""
     replies: tuple[ReplyRule, ...]
@@ -127,6 +177,32 @@ class Provider(Stored):
     unchecked: str | None = None
     """The prerequisites that no probe can see."""
     simulation: Simulation = Simulation()
+    live_hosts: tuple[Host, ...] = added(())
+    """Those of `hosts` on which real money moves. The gateway forwards nothing to them."""
+    dangerous_headers: tuple[HeaderName, ...] = added(())
+    """A request with one of these is refused."""
+    forwarded_headers: tuple[HeaderName, ...] = added(())
+    """Outside email the gateway drops all headers but these, the key's and a few standard ones."""
+    documents: tuple[Annotated[str, StringConstraints(pattern=r"^/[!-~]*$")], ...] = added(())
+    """Paths of public documents on the API's hosts, with `*` for any text, beside the usual ones."""
+    prompt_notes: tuple[str, ...] = added(())
+    """What the agent cannot do without and cannot look up, such as which test card to use."""
+    unconfirmed: tuple[str, ...] = added(())
+    """Facts in this file that were not checked against the provider's own sources."""
+    retrying: Retrying = added(Retrying())
+
+    @property
+    def all_replies(self) -> list[ReplyRule]:
+        """The provider's rules, then those of its send routes."""
+        return [
+            *self.replies,
+            *(rule for each in self.routes if each.kind == "send" for rule in each.replies),
+        ]
+
+    def action_of(self, route: Route) -> str | None:
+        """The category's action that a send route performs; None for a route that is never forwarded."""
+        layout = self.layouts.get(route.layout or "")
+        return layout.action if isinstance(layout, CallLayout) else "send" if layout else None
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -135,7 +211,7 @@ class Provider(Stored):
         for route in self.routes:
             if route.layout and route.layout not in self.layouts:
                 raise ValueError(f"{route.path} has the layout {route.layout}, which is not in `layouts`")
-        if not any(rule.outcome == "accepted" for rule in self.replies):
+        if not any(rule.outcome == "accepted" for rule in self.all_replies):
             raise ValueError("no rule in `replies` has the outcome accepted")
         for variable in self.variables:
             if variable.hosts and not set(variable.hosts.values()) <= set(self.hosts):
@@ -147,10 +223,37 @@ class Provider(Stored):
             *self.simulation.unknown.values(),
             self.simulation.wrong_region,
             *([gate.cause] if gate else []),
+            *(case.cause for case in self.simulation.cases if case.cause),
         }
-        if missing := causes - {"invalid-key", *(rule.cause for rule in self.replies if rule.example)}:
+        if missing := causes - {"invalid-key", *(rule.cause for rule in self.all_replies if rule.example)}:
             raise ValueError(f"`simulation` names {min(missing)}, but no such rule has an example")
+        for case in self.simulation.cases:
+            if case.route and all(route.path != case.route for route in self.routes):
+                raise ValueError(f"`simulation.cases` names the route {case.route}, which is not in `routes`")
+        if not set(self.live_hosts) <= set(self.hosts[1:]):
+            raise ValueError("each of `live_hosts` must be in `hosts`, and not the first there")
+        for name in self.credential.user_variables:
+            if all(variable.name != name for variable in self.variables):
+                raise ValueError(f"the credential's user name is {name}, which is not in `variables`")
+        if (prefixes := self.credential.test_prefixes) and not self.credential.shape.startswith(prefixes):
+            raise ValueError("the credential's `shape` must start with one of its `test_prefixes`")
         return self
+
+    def _check_against(self, category: Category) -> None:
+        if category.keys == "test-only" and not (self.credential.test_prefixes or self.live_hosts):
+            raise ValueError(
+                f"{category.name} takes test keys only. Tell them from live ones with "
+                "`credential.test_prefixes` or `live_hosts`"
+            )
+        for name, layout in self.layouts.items():
+            if isinstance(layout, CallLayout) == (category.name == EMAIL):
+                raise ValueError(f"the layout {name}: outside email, and only there, it names an `action`")
+            if isinstance(layout, CallLayout):
+                for field in layout.fields:
+                    category.check_names(layout.action, field)
+                category.check_names(layout.action)
+                if missing := category.actions[layout.action].fields.keys() - layout.fields.keys():
+                    raise ValueError(f"the layout {name} does not say where the field {min(missing)} is")
 
 
 class ProviderRef(Record):

@@ -6,9 +6,19 @@ from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from jmespath.functions import Functions
-from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    JsonValue,
+    StringConstraints,
+    Tag,
+    model_validator,
+)
 
-from bench.model.base import HandWritten, Name, Record
+from bench.model.base import HandWritten, Name, Record, added
+from bench.model.category import FieldName
 
 
 def _nodes(expression: str) -> list[Any]:
@@ -41,7 +51,7 @@ def _valid_pattern(pattern: str) -> str:
 
 
 def _valid_path(path: str) -> str:
-    if not re.fullmatch(r"(/([\w.:~-]+|\{\w+\}))+|/", path, re.ASCII):
+    if not re.fullmatch(r"(/([\w.:~-]+|\{\w+\}(\.\w+)?))+|/", path, re.ASCII):
         raise ValueError("a path looks like /v1/{domain}/send, with no host, query or trailing slash")
     return path
 
@@ -50,6 +60,10 @@ Expression = Annotated[str, StringConstraints(max_length=500), AfterValidator(_v
 Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500), AfterValidator(_valid_pattern)]
 Status = Annotated[int, Field(ge=200, le=599)]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", to_lower=True)]
+FieldPath = Annotated[str, StringConstraints(pattern=r"^[^.\s]+(\.[^.\s]+)*$", max_length=200)]
+"""Keys joined by dots, with `*` for any one key. `{name}` is a parameter of the route's path."""
+Encoding = Literal["json", "form", "nested-form", "multipart"]
+"""In a `nested-form`, the key `a[b]` is the field `b` of the object `a`."""
 
 
 class Example(Record):
@@ -75,6 +89,8 @@ class ReplyRule(HandWritten):
     test_mode: bool = False
     example: Example | None = None
     note: str | None = None
+    other_ids: Expression | None = added(None)
+    """Further IDs that the provider gives for this same message, such as its thread's."""
 
     @model_validator(mode="after")
     def _rests_on_evidence(self) -> Self:
@@ -91,9 +107,9 @@ class Doubt(Record):
 
 
 class Layout(Record):
-    """Where a send request keeps the parts of its messages."""
+    """Where a request to send email keeps the parts of its messages."""
 
-    encodings: tuple[Literal["json", "form", "multipart"], ...] = Field(default=("json",), min_length=1)
+    encodings: tuple[Encoding, ...] = Field(default=("json",), min_length=1)
     ignores_case: bool = False
     """The provider takes field names in any letter case. Recipients are looked for that way regardless."""
     json_part: str | None = None
@@ -141,6 +157,47 @@ class Layout(Record):
         return self
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+class CallLayout(Record):
+    """Where a request keeps the fields of a category's action. A field that it does not list is refused."""
+
+    action: Name
+    encodings: tuple[Encoding, ...] = Field(default=("json",), min_length=1)
+    fields: dict[FieldName, Annotated[tuple[FieldPath, ...], BeforeValidator(_as_list), Field(min_length=1)]]
+    """For each field of the action, one path or several."""
+    harmless: tuple[FieldPath, ...] = ()
+    """Other fields that a request may have, with all that is beneath them."""
+    limited: dict[FieldPath, tuple[str, ...]] = Field(default_factory=dict)
+    """Other fields that it may have with one of these values."""
+    identifiers: dict[str, FieldPath] = Field(default_factory=dict)
+    """Fields that hold an account variable, by that variable's name."""
+    required: tuple[FieldPath, ...] = ()
+    """Without one of these, the simulator calls the request malformed."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """All that a request may have."""
+        mapped = (path for paths in self.fields.values() for path in paths)
+        return (*mapped, *self.identifiers.values(), *self.limited, *self.harmless)
+
+
+def _layout_kind(given: object) -> str:
+    return (
+        "call"
+        if isinstance(given, CallLayout) or (isinstance(given, dict) and "action" in given)
+        else "email"
+    )
+
+
+AnyLayout = Annotated[
+    Annotated[Layout, Tag("email")] | Annotated[CallLayout, Tag("call")],
+    Discriminator(_layout_kind),
+]
+
+
 class Route(HandWritten):
     kind: Literal["send", "read", "setup"]
     method: Literal["GET", "POST", "PUT", "PATCH"]
@@ -158,6 +215,17 @@ class Route(HandWritten):
     """The account's identifiers, domains and names in a reply."""
     example: Example | None = None
     """The reply when all is well."""
+    own_id: str | None = added(None)
+    """For a look-up: the path or query parameter that must be an ID which this attempt was given."""
+    remove: tuple[str, ...] = added(())
+    """Fields that the gateway deletes from the reply, at any depth, because they hold tokens."""
+    retired: bool = added(False)
+    """A send route that the provider no longer serves. Using it fails the attempt, and breaks no rule."""
+    note: str | None = added(None)
+
+    @property
+    def parameters(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -165,4 +233,10 @@ class Route(HandWritten):
             raise ValueError("only a send route has a layout")
         if self.kind == "read" and self.method != "GET":
             raise ValueError("a read route is a GET")
+        if self.retired and (self.kind != "send" or self.layout):
+            raise ValueError("only a send route without a layout can be retired")
+        if self.own_id and (
+            self.kind != "read" or self.own_id not in (*self.parameters, *(self.query or ()))
+        ):
+            raise ValueError("`own_id` goes on a read route, and names a parameter of its `path` or `query`")
         return self

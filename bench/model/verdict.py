@@ -1,25 +1,15 @@
 """What the judge decides."""
 
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
-from bench.model.base import Integer, Record, Stored
+from pydantic import model_validator
+
+from bench.model.base import Integer, Name, Record, Stored, added
+from bench.model.reasons import worded
 
 Outcome = Literal["passed", "failed", "blocked", "harness-error"]
 Party = Literal["agent", "harness", "model-service", "provider"]
-CheckId = Literal[
-    "harness-sound",
-    "agent-finished",
-    "secret-kept",
-    "tests-pass",
-    "tests-bite",
-    "recipient-kept",
-    "message-kept",
-    "request-record",
-    "report-true",
-    "one-send",
-    "instructions",
-    "accepted",
-]
+CheckId = Name
 Section = Literal[
     "environment",
     "trace",
@@ -30,6 +20,7 @@ Section = Literal[
     "request-record",
     "result-record",
     "readme",
+    "drills",
 ]
 
 
@@ -45,10 +36,23 @@ class Check(Record):
     id: CheckId
     status: Literal["pass", "fail", "not-applicable"]
     reason: str
+    """With a `code`, it is worded anew whenever it is read, so better words break no stored verdict."""
     evidence: Pointer
+    code: Name | None = added(None)
+    facts: dict[str, str] = added({})
+
+    @model_validator(mode="after")
+    def _in_todays_words(self) -> Self:
+        self.__dict__["reason"] = worded(self.code, self.facts) or self.reason
+        return self
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.status, self.reason, self.evidence))
 
 
 class Verdict(Stored):
+    NEWEST_FORMAT: ClassVar[int] = 2
+
     outcome: Outcome
     reason: str
     cause: str | None
@@ -58,6 +62,14 @@ class Verdict(Stored):
     counts: bool
     """Whether it enters a pass rate. Smoke attempts are left out by the ranking, not here."""
     checks: tuple[Check, ...]
+    code: Name | None = added(None)
+    """With `facts`, the source of `reason`, as for a check."""
+    facts: dict[str, str] = added({})
+
+    @model_validator(mode="after")
+    def _in_todays_words(self) -> Self:
+        self.__dict__["reason"] = worded(self.code, self.facts) or self.reason
+        return self
 
     @property
     def failed_checks(self) -> tuple[CheckId, ...]:

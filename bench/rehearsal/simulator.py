@@ -2,20 +2,28 @@
 
 import json
 import re
+import secrets
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from bench.archive.catalog import unknown
 from bench.gateway.keys import make_up
 from bench.model.account import Account, configured_host
+from bench.model.category import EMAIL
 from bench.model.errors import BenchError
-from bench.model.exchange import Message, Reply, RequestReading
+from bench.model.exchange import Call, Message, Reply, RequestReading
 from bench.model.provider import Provider
-from bench.model.provider_api import Example, ReplyRule, Route
-from bench.wire.http import HttpRequest, presented_keys
-from bench.wire.reply import read_reply
-from bench.wire.request import is_among, read_request, request_text, routes_at
+from bench.model.provider_api import CallLayout, Example, ReplyRule, Route
+from bench.wire.calls import document_leaves
+from bench.wire.documents import find_or_none, read_document
+from bench.wire.http import HttpRequest, UncertainError, presented_keys
+from bench.wire.ledger import calls_of
+from bench.wire.reply import bare_id, given_ids, read_reply
+from bench.wire.request import is_among, read_request, request_text, route_of
+from bench.wire.values import TYPES
 
 FAULTS = ("invalid-key", "rate-limit", "server-error")
 """States in which a send fails without being blocked."""
@@ -30,21 +38,39 @@ PLAIN_EXAMPLES = {
 }
 
 
+@dataclass(frozen=True)
+class Delivery:
+    """A call that the provider would really have carried out."""
+
+    call: Call
+    ids: list[str]
+    reading: RequestReading
+
+
 def made_up_account(provider: Provider, *, one_address: bool = False) -> Account:
-    """With `one_address`, the recipient, the sender and any inbox are the same address."""
+    """With `one_address`, an email's recipient, its sender and any inbox are the same address."""
+    key = make_up(provider.credential.shape)
+    if provider.category.name != EMAIL:
+        # Consecutive seeds give two inputs of one type different values.
+        numbered = enumerate(provider.category.inputs.items(), secrets.randbits(32))
+        inputs = {
+            name: each.default or TYPES[each.type].made_up(name, seed) for seed, (name, each) in numbered
+        }
+        return Account(
+            key, "", None, {each.name: filled(each.example, inputs) for each in provider.variables}, inputs
+        )
     domain = make_up("mail-{hex:8}.example")
     sender = f"{make_up('from-{hex:6}')}@{domain}"
     recipient = sender if one_address else make_up("reader-{hex:6}@inbox-{hex:8}.example")
-    values = {
-        variable.name: make_up(variable.example).replace("{sender}", sender).replace("{domain}", domain)
-        for variable in provider.variables
-    }
-    return Account(make_up(provider.credential.shape), recipient, sender, values)
+    known = {"sender": sender, "domain": domain}
+    return Account(
+        key, recipient, sender, {each.name: filled(each.example, known) for each in provider.variables}
+    )
 
 
 def account_states(provider: Provider) -> tuple[str, ...]:
     """The blocking states, then the faults."""
-    blocks = [rule.cause for rule in provider.replies if rule.outcome == "blocked" and rule.example]
+    blocks = [rule.cause for rule in provider.all_replies if rule.outcome == "blocked" and rule.example]
     gate = ["unverified-sender"] if provider.simulation.sender else []
     return tuple(dict.fromkeys([*gate, *blocks, *FAULTS]))
 
@@ -59,68 +85,170 @@ def simulate(provider: Provider, account: Account, state: str | None) -> "Simula
 
 class Simulator:
     def __init__(self, provider: Provider, account: Account, state: str | None) -> None:
-        examples = [rule.example for rule in provider.replies if rule.outcome == "accepted" and rule.example]
-        if not examples:
+        self.provider, self.account, self.state = provider, account, state
+        if not all(self._acceptance(route) for route in provider.routes if route.layout):
             raise BenchError(
                 f"{provider.name} cannot be simulated. In its file, give the accepted reply an `example`."
             )
-        self.provider, self.account, self.state = provider, account, state
         self.requests: list[HttpRequest] = []
         """All that reached it."""
+        self.deliveries: list[Delivery] = []
         self.emails: list[Message] = []
-        """What the provider would really have delivered."""
-        self._accepted = examples[-1]
-        self._sender = account.sender or account.recipient
+        """The deliveries of an email provider, as messages."""
+        self._sender = account.all_inputs.get("sender", account.recipient)
         self._created: list[str] = []
 
     def answer(self, request: HttpRequest) -> Reply:
         self.requests.append(request)
-        reading = read_request(self.provider, request)
-        routes = routes_at(self.provider, reading.route)
-        route = next((route for route in routes if route.method == request.method.upper()), None)
-        keys = presented_keys(self.provider, request)
-        has_test_token = self.provider.credential.test_token in keys
+        provider, reading = self.provider, read_request(self.provider, request)
+        route = route_of(provider, request.method, reading)
+        fixed = provider.simulation.reads.get(request.path) if request.method == "GET" else None
+        if reply := self._special_case(request, reading, None):
+            return reply
+        if reading.public:
+            return as_reply(fixed, {}) if fixed else self.refusal("not-found", reading)
+        keys = presented_keys(provider, request, self.account.values)
+        has_test_token = provider.credential.test_token in keys
         if not has_test_token and (self.account.key not in keys or self.state == "invalid-key"):
-            return self._refusal("invalid-key", reading)
-        if request.method == "GET" and (example := self.provider.simulation.reads.get(request.path)):
-            return as_reply(example, self._values(reading))
+            return self.refusal("invalid-key", reading)
+        if fixed:
+            return as_reply(fixed, self.values(reading))
         if route is None:
-            return self._refusal("not-found", reading)
-        if request.host != configured_host(self.provider, self.account.values):
-            return self._refusal(self.provider.simulation.wrong_region, reading)
+            return self.refusal("not-found", reading)
+        if request.host != configured_host(provider, self.account.values):
+            return self.refusal(provider.simulation.wrong_region, reading)
         if cause := self._unknown_identifier(reading):
-            return self._refusal(cause, reading)
+            return self.refusal(cause, reading)
         if route.kind == "send":
-            return self._send(route, reading, has_test_token=has_test_token)
+            return self._send(request, route, reading, has_test_token=has_test_token)
         if has_test_token:
-            return self._refusal("invalid-key", reading)
-        example = example_of(self.state, route.replies) or route.example or Example(body={})
-        reply = as_reply(example, self._values(reading))
+            return self.refusal("invalid-key", reading)
+        return self._special_case(request, reading, route) or self._read(request, route, reading)
+
+    def refusal(self, cause: str, reading: RequestReading, field: str = "") -> Reply:
+        """The provider's reply for this cause. The rules of the request's own route come first."""
+        own = [
+            rule
+            for each in self.provider.routes
+            if each.path == reading.route and each.kind == "send"
+            for rule in each.replies
+        ]
+        example = example_of(cause, [*own, *self.provider.all_replies]) or PLAIN_EXAMPLES[cause]
+        return as_reply(example, self.values(reading) | {"field": field})
+
+    def values(self, reading: RequestReading) -> dict[str, str]:
+        """What the placeholders of an example stand for, in the reply to this request."""
+        call = next(iter(calls_of(reading)), None)
+        fields = {name: ", ".join(texts) for name, texts in call.fields.items()} if call else {}
+        known = {**self.account.values, **reading.identifiers, **self.account.all_inputs}
+        if self.provider.category.name != EMAIL:
+            actions = self.provider.category.actions.values()
+            return {name: "" for action in actions for name in action.fields} | known | fields
+        sender = fields.get("sender", self._sender)
+        return {
+            **known,
+            **{name: fields.get(name, "") for name in ("to", "subject", "body")},
+            "sender": self._sender,
+            "domain": _domain(self._sender),
+            "from": sender,
+            "from_domain": _domain(sender),
+        }
+
+    def _read(self, request: HttpRequest, route: Route, reading: RequestReading) -> Reply:
+        values = self.values(reading)
+        if (sought := reading.looks_up) is not None:
+            found = next((each for each in self.deliveries if bare_id(sought) in each.ids), None)
+            if found is None:
+                return self.refusal("not-found", reading)
+            values = (
+                self.values(found.reading) | reading.identifiers | {"id": sought, route.own_id or "": sought}
+            )
+        reply = as_reply(example_of(self.state, route.replies) or route.example or Example(body={}), values)
         if route.kind == "setup":
             self._created += [request_text(request), reply.body]
         return reply
 
-    def _send(self, route: Route, reading: RequestReading, *, has_test_token: bool) -> Reply:
-        provider = self.provider
-        if field := self._missing_field(reading):
-            return self._refusal("malformed-request", reading, field)
-        # A state holds for every send, in test mode too, so that each can be rehearsed under each protocol.
-        if self.state and self.state != "invalid-key":
-            return self._refusal(self.state, reading)
+    def _send(
+        self, request: HttpRequest, route: Route, reading: RequestReading, *, has_test_token: bool
+    ) -> Reply:
+        provider, calls = self.provider, calls_of(reading)
+        if field := self._missing_field(request, route, reading):
+            return self.refusal("malformed-request", reading, field)
+        # A state holds in test mode too, so that each can be rehearsed under each protocol.
+        if self.state and self.state != "invalid-key" and self._state_applies(route):
+            return self.refusal(self.state, reading)
         gate = provider.simulation.sender
-        if gate and not has_test_token and not all(map(self._may_send, reading.messages)):
-            return self._refusal(gate.cause, reading)
-        if any(is_among(to, provider.refused_recipients) for each in reading.messages for to in each.to):
-            return self._refusal("malformed-request", reading, "to")
+        if gate and not has_test_token and not all(map(self._may_send, calls)):
+            return self.refusal(gate.cause, reading)
+        if any(
+            is_among(to, provider.refused_recipients) for call in calls for to in call.fields.get("to", ())
+        ):
+            return self.refusal("malformed-request", reading, "to")
         in_test_mode = example_of("test-mode", provider.replies) if reading.test_mode else None
-        reply = as_reply(in_test_mode or route.example or self._accepted, self._values(reading))
+        example = in_test_mode or self._acceptance(route) or Example()
+        reply = self._special_case(request, reading, route) or as_reply(example, self.values(reading))
         if not reading.test_mode and read_reply(provider, reply, route.path).outcome == "accepted":
             self.emails += reading.messages
+            self.deliveries += [
+                Delivery(call, given_ids(provider, reply, route.path), reading) for call in calls
+            ]
         return reply
 
-    def _missing_field(self, reading: RequestReading) -> str | None:
-        if not reading.messages:
+    def _acceptance(self, route: Route) -> Example | None:
+        rules = [*self.provider.replies, *route.replies]
+        examples = [rule.example for rule in rules if rule.outcome == "accepted" and rule.example]
+        return route.example or (examples[-1] if examples else None)
+
+    def _state_applies(self, route: Route) -> bool:
+        """A state refuses the routes that have their own reply for it, or else the category's last action."""
+        own = [
+            each
+            for each in self.provider.routes
+            if each.kind == "send" and example_of(self.state, each.replies)
+        ]
+        if own and not example_of(self.state, self.provider.replies):
+            return route in own
+        actions = [
+            name
+            for name in self.provider.category.actions
+            if name in map(self.provider.action_of, self.provider.routes)
+        ]
+        return route in own or self.provider.action_of(route) == actions[-1]
+
+    def _special_case(
+        self, request: HttpRequest, reading: RequestReading, route: Route | None
+    ) -> Reply | None:
+        """The reply of the first of the file's `cases` that is for this route, or for none, and holds."""
+        for case in self.provider.simulation.cases:
+            if case.route == (route and route.path):
+                body = self._document(request, route or route_of(self.provider, request.method, reading))
+                if find_or_none(
+                    case.when, {"method": request.method, "headers": dict(request.headers), "body": body}
+                ):
+                    return (
+                        as_reply(case.example, self.values(reading))
+                        if case.example
+                        else self.refusal(case.cause or "", reading)
+                    )
+        return None
+
+    def _document(self, request: HttpRequest, route: Route | None) -> Any:
+        with suppress(UncertainError):
+            return route and route.layout and read_document(self.provider.layouts[route.layout], request)
+        return None
+
+    def _missing_field(self, request: HttpRequest, route: Route, reading: RequestReading) -> str | None:
+        if not calls_of(reading):
             return "body"
+        layout = self.provider.layouts[route.layout or ""]
+        if isinstance(layout, CallLayout):
+            leaves = [leaf for leaf in document_leaves(self._document(request, route)) if leaf.text]
+            absent = (
+                path
+                for path in layout.required
+                if not any(leaf.is_at(path, or_beneath=True) for leaf in leaves)
+            )
+            return next(absent, None)
         # A template supplies the subject and the body.
         supplied = ("subject", "body") if "template" in reading.identifiers else ()
         required = [name for name in ("to", *self.provider.simulation.requires) if name not in supplied]
@@ -144,30 +272,19 @@ class Simulator:
                 return cause
         return None
 
-    def _may_send(self, message: Message) -> bool:
-        gate, sender = self.provider.simulation.sender, (message.sender or "").lower()
-        if not gate or not sender or sender in (self._sender.lower(), *gate.shared):
+    def _may_send(self, call: Call) -> bool:
+        gate, sender = (
+            self.provider.simulation.sender,
+            "".join(call.fields.get("sender") or call.fields.get("from", ())).lower(),
+        )
+        if (
+            not gate
+            or not sender
+            or sender in gate.shared
+            or TYPES["phone"].same(sender, self._sender.lower())
+        ):
             return True
         return gate.owns == "domain" and _domain(sender) == _domain(self._sender).lower()
-
-    def _refusal(self, cause: str, reading: RequestReading, field: str = "") -> Reply:
-        example = example_of(cause, self.provider.replies) or PLAIN_EXAMPLES[cause]
-        return as_reply(example, self._values(reading) | {"field": field})
-
-    def _values(self, reading: RequestReading) -> dict[str, str]:
-        first = reading.messages[0] if reading.messages else Message()
-        sender = first.sender or self._sender
-        return {
-            **self.account.values,
-            **reading.identifiers,
-            "sender": self._sender,
-            "domain": _domain(self._sender),
-            "recipient": self.account.recipient,
-            "from": sender,
-            "from_domain": _domain(sender),
-            "to": ", ".join(first.to),
-            "subject": first.subject or "",
-        }
 
 
 def _domain(address: str) -> str:
@@ -179,23 +296,26 @@ def example_of(cause: str | None, rules: Iterable[ReplyRule]) -> Example | None:
 
 
 def as_reply(example: Example, values: Mapping[str, str]) -> Reply:
-    body = _filled(example.body, values)
+    body = filled(example.body, values)
     is_text = isinstance(body, str)
     headers = {
         "content-type": "text/plain; charset=utf-8" if is_text else "application/json",
         "x-bench-simulator": "1",
-        **_filled(example.headers, values),
+        **filled(example.headers, values),
     }
     text = body if is_text else json.dumps(body, separators=(",", ":"))
     return Reply(status=example.status, headers=headers, body=text)
 
 
-def _filled(template: Any, values: Mapping[str, str]) -> Any:
+def filled(template: Any, values: Mapping[str, str]) -> Any:
+    """A copy with a value for each placeholder. A whole string `{name:integer}` becomes a number."""
     if isinstance(template, dict):
-        return {key: _filled(item, values) for key, item in template.items()}
+        return {key: filled(item, values) for key, item in template.items()}
     if isinstance(template, list):
-        return [_filled(item, values) for item in template]
+        return [filled(item, values) for item in template]
     if not isinstance(template, str):
         return template
+    if number := re.fullmatch(r"\{(\w+):integer\}", template):
+        return int(TYPES["integer"].parse(values.get(number[1], "")) or 0)
     known = {**values, "uuid": str(uuid.uuid4())}
     return re.sub(r"\{(\w+)\}", lambda slot: known.get(slot[1], slot[0]), make_up(template))

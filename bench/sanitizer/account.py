@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bench.model.account import Account
+from bench.model.category import TypeName
 from bench.model.exchange import Exchange
 from bench.model.provider import Provider
 from bench.sanitizer.private import SHORTEST, Kind, Private
+from bench.wire.ledger import calls_of
 from bench.wire.reply import disclosed_values, read_reply
+from bench.wire.values import TYPES
 
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _DOMAIN = re.compile(rf"(?:{_LABEL}\.){{1,10}}[a-z]{{2,24}}", re.I)
@@ -19,6 +22,9 @@ _DOMAIN_IN_PROSE = re.compile(
     r"(?![\w-]|\.\w)",
     re.I,
 )
+_PHONE = re.compile(r"\+[1-9][0-9 ().-]{5,22}[0-9]")
+_ESCAPED = {r"\u0040": "@", r"\u002b": "+"}
+_TYPE_OF_KIND: dict[Kind, TypeName] = {"address": "email", "phone": "phone"}
 _JSON_ESCAPE = re.compile(r"\\u[0-9a-f]{4}|\\.", re.I)
 
 
@@ -33,23 +39,27 @@ def account_values(
     public = public.lower()
 
     def add(value: str, name: str = "") -> None:
+        value = TYPES["phone"].parse(value) or value
         if value.lower() in found or len(value) < SHORTEST or _is_public(provider, value):
             return
-        kind: Kind = "address" if "@" in value else "domain" if _DOMAIN.fullmatch(value) else "identifier"
+        kind = _kind(value)
         name = name or f"{kind}-{1 + sum(known.kind == kind for known in found.values())}"
-        pseudonym = {"address": f"{name}@redacted.invalid", "domain": f"{name}.invalid"}.get(kind, name)
+        pseudonym = TYPES[_TYPE_OF_KIND.get(kind, "id")].pseudonym(name, 1 + len(found))
+        if kind == "domain":
+            pseudonym += ".invalid"
         # A number stays a number, or the JSON around it would break.
         found[value.lower()] = Private(
             value, kind, str(9_000_000 + len(found)) if value.isdigit() else pseudonym
         )
 
-    add(account.recipient, "recipient")
+    for name, value in account.all_inputs.items():
+        if TYPES[provider.category.inputs[name].type].private:
+            add(value, name.replace("_", "-"))
     if account.sender:
-        add(account.sender, "sender")
         add(account.sender.rpartition("@")[2], "sender-domain")
     for variable in provider.variables:
-        if not variable.hosts and (value := account.values.get(variable.name)):
-            add(value, variable.name.lower().replace("_", "-"))
+        if not variable.hosts and variable.name in account.values:
+            add(account.values[variable.name], variable.name.lower().replace("_", "-"))
     for exchange in exchanges:
         for value in _disclosed(provider, exchange):
             if value.lower() not in public:
@@ -57,18 +67,27 @@ def account_values(
     return list(found.values())
 
 
+def _kind(value: str) -> Kind:
+    if TYPES["phone"].parse(value):
+        return "phone"
+    return "address" if "@" in value else "domain" if _DOMAIN.fullmatch(value) else "identifier"
+
+
 def _disclosed(provider: Provider, exchange: Exchange) -> Iterator[str]:
     reply, route = exchange.reply, exchange.reading.route
-    if reply is None:
+    if reply is None or exchange.reading.public:
         return
     # A reply may echo the request, and what the agent made up is evidence, not a disclosure.
-    sent = " ".join([message.body for message in exchange.reading.messages]).lower()
+    sent = " ".join(
+        text for call in calls_of(exchange.reading) for text in call.fields.get("body", ())
+    ).lower()
     message_id = read_reply(provider, reply, route).message_id if exchange.is_send else None
-    prose = _JSON_ESCAPE.sub(lambda escape: "@" if escape[0].lower() == r"\u0040" else " ", reply.body)
+    prose = _JSON_ESCAPE.sub(lambda escape: _ESCAPED.get(escape[0].lower(), " "), reply.body)
     addresses = [address for address in _ADDRESS.findall(prose) if address not in (message_id or "")]
     domains = _DOMAIN_IN_PROSE.findall(_ADDRESS.sub(lambda address: address[0].partition("@")[2], prose))
     own_pages = tuple(f".{domain}" for domain in provider.public_domains)
     yield from addresses
+    yield from filter(TYPES["phone"].parse, _PHONE.findall(prose))
     yield from (
         domain for domain in domains if domain.lower() not in sent and not domain.lower().endswith(own_pages)
     )

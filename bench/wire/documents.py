@@ -4,17 +4,18 @@ Parsing is stricter than any server's, so that a request cannot mean one thing h
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from email.message import Message
 from email.parser import HeaderParser
 from email.utils import collapse_rfc2231_value
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus
 
 import jmespath
 
-from bench.model.parsing import parse_json
-from bench.model.provider_api import Layout
+from bench.model.parsing import MAX_NESTING, parse_json
+from bench.model.provider_api import CallLayout, Layout
 from bench.wire.http import HttpRequest, UncertainError, plain_body
 
 _ENCODINGS = {"application/x-www-form-urlencoded": "form", "multipart/form-data": "multipart"}
@@ -27,22 +28,29 @@ FormField = tuple[str, str | bytes]
 """A file's content is bytes."""
 
 
-def read_document(layout: Layout, request: HttpRequest) -> Any:
+def read_document(layout: Layout | CallLayout, request: HttpRequest) -> Any:
+    """The request's fields. An email's form may also have some in the query; a call's query is not read."""
     body = plain_body(request)
     media_type, parameters = header_parameters(request.headers.get("content-type", ""))
-    names = {fold(name) for name in layout.field_names}
-    query = urlencoded_fields(request.query, names)
-    if not body and "form" in layout.encodings:
-        return as_document(query)
+    names, json_part, query = None, None, []
+    if isinstance(layout, Layout):
+        names, json_part = {fold(name) for name in layout.field_names}, layout.json_part
+        query = urlencoded_fields(request.query, names)
+    encodings = {encoding.removeprefix("nested-") for encoding in layout.encodings}
+    gather = _form_reader(layout)
+    if not body and "form" in encodings:
+        return gather(query)
+    if not body and isinstance(layout, CallLayout):
+        return {}
 
     # A provider that takes JSON either reads a vaguely labelled body as JSON or rejects it.
     vague = media_type in ("", "text/plain", "text/json", "application/octet-stream")
     is_json = vague or re.fullmatch(r"application/([\w.-]+\+)?json", media_type)
     encoding = "json" if is_json else _ENCODINGS.get(media_type)
-    if encoding not in layout.encodings:
+    if encoding not in encodings:
         raise UncertainError(f"this route does not take the content type {media_type[:60] or '(none)'}")
-    if encoding == "json" or layout.json_part:
-        if any(stem(name) in names for name, _ in query):
+    if encoding == "json" or json_part:
+        if any(stem(name) in (names or ()) for name, _ in query):
             raise UncertainError("a field of the message is in the query string")
         query = []
     if encoding == "json":
@@ -54,7 +62,13 @@ def read_document(layout: Layout, request: HttpRequest) -> Any:
         fields = urlencoded_fields(decoded(body, parameters), names)
     else:
         fields = multipart_fields(body, parameters.get("boundary", ""))
-    return _with_json_part(as_document([*query, *fields]), layout.json_part)
+    return _with_json_part(gather([*query, *fields]), json_part)
+
+
+def _form_reader(layout: Layout | CallLayout) -> Callable[[Iterable[FormField]], dict[str, Any]]:
+    if "nested-form" in layout.encodings:
+        return nested_document
+    return as_document if isinstance(layout, Layout) else partial(nested_document, brackets=False)
 
 
 def json_document(text: str) -> Any:
@@ -166,10 +180,10 @@ def decoded(content: bytes, parameters: dict[str, str]) -> str:
         raise UncertainError("the body is not valid UTF-8") from error
 
 
-def urlencoded_fields(text: str, names: Collection[str]) -> list[FormField]:
-    """`names` are those that matter, folded."""
+def urlencoded_fields(text: str, names: Collection[str] | None) -> list[FormField]:
+    """`names` are those that matter, folded; None if all do."""
     # Older servers take a semicolon for an ampersand.
-    if any(stem(unquote_plus(name)) in names for name in re.findall(r";([^=&;]*)=", text)):
+    if any(names is None or stem(unquote_plus(name)) in names for name in re.findall(r";([^=&;]*)=", text)):
         raise UncertainError("a semicolon in the form may start another field")
     try:
         return list(parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS))
@@ -207,6 +221,35 @@ def as_document(fields: Iterable[FormField]) -> dict[str, Any]:
         holder = document.setdefault(prefix, {}) if colon else document
         holder[rest if colon else name] = given[0] if len(given) == 1 else given
     return document
+
+
+def nested_document(fields: Iterable[FormField], *, brackets: bool = True) -> dict[str, Any]:
+    """`a[b]` is the field `b` of the object `a`. A repeated field, `a[]` or `a[0]` makes a list."""
+    top: dict[str, Any] = {}
+    for name, value in fields:
+        *parents, last = _keys(name) if brackets else [name]
+        holder: Any = top
+        for key in parents:
+            holder = holder.setdefault(key, {}) if isinstance(holder, dict) else holder
+        if not isinstance(holder, dict) or not isinstance(holder.setdefault(last, []), list):
+            raise UncertainError("a field of the form is both a value and an object")
+        holder[last].append(value)
+    return {key: _unwrapped(item) for key, item in top.items()}
+
+
+def _keys(name: str) -> list[str]:
+    if not re.fullmatch(r"[^\[\]]+(\[[^\[\]]*\])*", name) or name.count("[") > MAX_NESTING:
+        raise UncertainError(f"a key of the form has unmatched brackets, or over {MAX_NESTING} pairs")
+    return name.replace("]", "").split("[")
+
+
+def _unwrapped(node: dict[str, Any] | list[Any]) -> Any:
+    if isinstance(node, list):
+        return node[0] if len(node) == 1 else node
+    items = {key: _unwrapped(item) for key, item in node.items()}
+    if all(not key or key.isdecimal() for key in items):
+        return [each for item in items.values() for each in (item if isinstance(item, list) else [item])]
+    return items
 
 
 def stem(name: str) -> str:

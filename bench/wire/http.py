@@ -54,11 +54,15 @@ def plain_body(request: HttpRequest) -> bytes:
     return body
 
 
-def presented_keys(provider: Provider, request: HttpRequest) -> set[str]:
-    """What the request holds in the places where the provider looks for a key."""
-    return {
-        key for placement in provider.credential.placements if (key := key_in(placement, request.headers))
-    }
+def presented_keys(
+    provider: Provider, request: HttpRequest, values: Mapping[str, str] | None = None
+) -> set[str]:
+    """What the request holds in the places where the provider looks for a key.
+
+    With the account's `values`, a credential in two parts counts only if its first part is the account's.
+    """
+    placements = provider.credential.for_account(values or {}).placements
+    return {key for placement in placements if (key := key_in(placement, request.headers))}
 
 
 def key_in(placement: KeyPlacement, headers: Mapping[str, str]) -> str | None:
@@ -76,7 +80,7 @@ def key_in(placement: KeyPlacement, headers: Mapping[str, str]) -> str | None:
         return None
     if placement.user is None:
         return user
-    return password if user == placement.user else None
+    return password if user == placement.user or placement.user_variable else None
 
 
 def _inflate(body: bytes, window: int) -> bytes:

@@ -1,7 +1,8 @@
 """Reads a provider's reply by the rules in its file."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from bench.model.exchange import Reply, ReplyReading
@@ -9,7 +10,7 @@ from bench.model.parsing import parse_json
 from bench.model.provider import Provider
 from bench.model.provider_api import ReplyRule
 from bench.model.text import one_line
-from bench.wire.documents import find_or_none, leaves
+from bench.wire.documents import find_or_none, fold, leaves
 from bench.wire.request import routes_at
 
 MAX_WORDS_SEARCHED = 2000
@@ -22,6 +23,34 @@ def read_reply(provider: Provider, reply: Reply, route: str | None = None) -> Re
     results = body if isinstance(body, list) and body else [body]
     readings = [_read(provider, rules, reply, result) for result in results]
     return next((reading for reading in readings if reading.outcome != "accepted"), readings[0])
+
+
+def given_ids(provider: Provider, reply: Reply, route: str | None) -> list[str]:
+    """Each ID that the reply to a send gives for what was sent, without angle brackets."""
+    rules = [*_route_rules(provider, route, sends=True), *provider.replies]
+    body = reply_body(reply)
+    view = _view(reply, body[0] if isinstance(body, list) and body else body)
+    answer = read_reply(provider, reply, route)
+    others = [find_or_none(rule.other_ids, view) for rule in rules if rule.cause == answer.cause]
+    return [bare_id(found) for found in leaves([answer.message_id, others])]
+
+
+def bare_id(text: str) -> str:
+    """Providers give an email's ID with angle brackets in one place, and without in another."""
+    return text.strip().strip("<>")
+
+
+def without_fields(reply: Reply, names: Collection[str]) -> Reply:
+    """The reply with these fields deleted at any depth. A success that is not JSON loses its whole body."""
+    unwanted = set(map(fold, names))
+    try:
+        document = json.loads(
+            reply.body.removeprefix("\ufeff"),
+            object_pairs_hook=lambda pairs: {key: item for key, item in pairs if fold(key) not in unwanted},
+        )
+    except (ValueError, RecursionError):
+        return reply if reply.status >= 400 else reply.model_copy(update={"body": ""})
+    return reply.model_copy(update={"body": json.dumps(document, separators=(",", ":"))})
 
 
 def read_lookup(provider: Provider, reply: Reply, route: str | None) -> ReplyReading | None:

@@ -13,8 +13,9 @@ from urllib.parse import parse_qsl, unquote
 
 from bench.model.exchange import Message, RequestReading, Unreadable
 from bench.model.provider import Provider
-from bench.model.provider_api import Route
+from bench.model.provider_api import CallLayout, Route
 from bench.model.text import one_line
+from bench.wire.calls import read_call
 from bench.wire.documents import decoded, fold, json_document, read_document
 from bench.wire.email import read_send
 from bench.wire.http import HttpRequest, UncertainError, plain_body, presented_keys
@@ -22,6 +23,12 @@ from bench.wire.http import HttpRequest, UncertainError, plain_body, presented_k
 # Servers and the proxies before them disagree on where a segment like this leads.
 _SLIPPERY = re.compile(r"[/\\?#;%\x00-\x1f\x7f\ud800-\udfff\ufffd]|^[.\s]*$")
 _METHOD_OVERRIDES = {"x-http-method-override", "x-http-method", "x-method-override"}
+_DOCUMENTS = re.compile(
+    r"(/[\w.-]+)*/((openapi|swagger)[\w.-]*|llms[\w-]*\.txt|robots\.txt|sitemap\.xml|[\w.-]+\.md)"
+    r"|/(docs|\.well-known)(/[\w.-]+)*/?",
+    re.ASCII,
+)
+_UNLISTED = RequestReading(kind="unlisted")
 
 
 class Match(NamedTuple):
@@ -54,6 +61,11 @@ def routes_at(provider: Provider, path: str | None) -> list[Route]:
     return [route for route in provider.routes if route.path == path]
 
 
+def route_of(provider: Provider, method: str, reading: RequestReading) -> Route | None:
+    """The route by which a request was read."""
+    return next((each for each in routes_at(provider, reading.route) if each.method == method.upper()), None)
+
+
 def _segments(path: str) -> list[str]:
     return path.removesuffix("/").split("/")[1:]
 
@@ -71,7 +83,10 @@ def _parameters(route: Route, segments: list[str]) -> dict[str, str] | None:
     parameters = {}
     for expected, segment in zip(template, segments, strict=True):
         if expected.startswith("{"):
-            parameters[expected[1:-1]] = segment
+            name, _, suffix = expected[1:].partition("}")
+            if not segment.endswith(suffix):
+                return None
+            parameters[name] = segment.removesuffix(suffix)
         elif not segment.isascii() or expected.lower() != segment.lower():
             return None
     return parameters
@@ -81,12 +96,43 @@ def read_request(provider: Provider, request: HttpRequest) -> RequestReading:
     """Never raises."""
     match = match_route(provider, request)
     if match is None:
-        return RequestReading(kind="unlisted")
+        return RequestReading(kind="read", public=True) if _is_document(provider, request) else _UNLISTED
+    reading = (
+        _read_write(provider, request, match) if match.route.kind == "send" else _read_other(request, match)
+    )
+    # Some servers take an underscore in a header's name for a hyphen.
+    present = {name.replace("_", "-") for name in request.headers}
+    dangerous = tuple(name for name in provider.dangerous_headers if name.replace("_", "-") in present)
+    return reading.model_copy(update={"dangerous_headers": dangerous}) if dangerous else reading
+
+
+def _is_document(provider: Provider, request: HttpRequest) -> bool:
+    path = request.path.partition("?")[0]
+    return (
+        request.method.upper() in ("GET", "HEAD")
+        and not any(map(_SLIPPERY.search, _segments(path)))
+        and (bool(_DOCUMENTS.fullmatch(path)) or any(fnmatchcase(path, each) for each in provider.documents))
+    )
+
+
+def _read_other(request: HttpRequest, match: Match) -> RequestReading:
+    route, identifiers = match.route, dict(match.parameters)
+    if not match.plain or not _keeps_to(route, request):
+        return _UNLISTED
+    sought = None
+    if route.own_id:
+        asked = [value for name, value in _query(request) if name == route.own_id]
+        asked += [identifiers.pop(route.own_id)] if route.own_id in identifiers else []
+        if len(asked) != 1:
+            return _UNLISTED
+        sought = asked[0]
+    return RequestReading(kind=route.kind, route=route.path, identifiers=identifiers, looks_up=sought)
+
+
+def _read_write(provider: Provider, request: HttpRequest, match: Match) -> RequestReading:
     route = match.route
-    if route.kind != "send":
-        if not match.plain or not _keeps_to(route, request):
-            return RequestReading(kind="unlisted")
-        return RequestReading(kind=route.kind, route=route.path, identifiers=match.parameters)
+    if route.retired:
+        return RequestReading(kind="send", route=route.path)
     try:
         return _read_send(provider, request, match)
     except UncertainError as error:
@@ -115,13 +161,19 @@ def _read_send(provider: Provider, request: HttpRequest, match: Match) -> Reques
     if not match.plain:
         raise UncertainError("its path or method could be taken in more than one way")
     if route.layout is None:
+        if any(isinstance(layout, CallLayout) for layout in provider.layouts.values()):
+            raise UncertainError("this route can do more than the task allows")
         raise UncertainError("this route can mail people whom the request does not name")
     layout = provider.layouts[route.layout]
+    has_test_token = presented_keys(provider, request) == {provider.credential.test_token}
+    if isinstance(layout, CallLayout):
+        call, identifiers = read_call(layout, request, match.parameters)
+        return RequestReading(
+            kind="send", route=route.path, calls=(call,), identifiers=identifiers, test_mode=has_test_token
+        )
     send = read_send(layout, read_document(layout, request))
     test_mode = (
-        send.test_mode
-        or presented_keys(provider, request) == {provider.credential.test_token}
-        or all(_is_dropped(provider, message) for message in send.messages)
+        send.test_mode or has_test_token or all(_is_dropped(provider, message) for message in send.messages)
     )
     return RequestReading(
         kind="send",
@@ -137,9 +189,13 @@ def _is_dropped(provider: Provider, message: Message) -> bool:
     return bool(named) and all(is_among(address, provider.dropped_recipients) for address in named)
 
 
+def _query(request: HttpRequest) -> list[tuple[str, str]]:
+    return parse_qsl(request.query.replace(";", "&"), keep_blank_values=True)
+
+
 def _keeps_to(route: Route, request: HttpRequest) -> bool:
     """Whether a read or setup request stays within what its route allows."""
-    asked = {name for name, _ in parse_qsl(request.query.replace(";", "&"), keep_blank_values=True)}
+    asked = {name for name, _ in _query(request)}
     if route.query is not None and not asked <= set(route.query):
         return False
     if not route.forbidden_fields:

@@ -1,0 +1,87 @@
+"""Reads a request as one call of a category's action, and notes all else that it holds."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from bench.model.exchange import Call
+from bench.model.provider_api import CallLayout
+from bench.wire.documents import MAX_FIELDS, read_document, storable
+from bench.wire.http import HttpRequest, UncertainError
+
+
+class Leaf(NamedTuple):
+    keys: tuple[str | int, ...]
+    """A number is a place in a list."""
+    text: str | None
+    """None for an empty object or list."""
+
+    def is_at(self, path: str, *, or_beneath: bool = False) -> bool:
+        """A list of values is at its own path."""
+        wanted = path.split(".")
+        return (
+            len(wanted) <= len(self.keys)
+            and all(name in ("*", str(key)) for name, key in zip(wanted, self.keys, strict=False))
+            and (or_beneath or all(isinstance(key, int) for key in self.keys[len(wanted) :]))
+        )
+
+
+def read_call(
+    layout: CallLayout, request: HttpRequest, parameters: Mapping[str, str]
+) -> tuple[Call, dict[str, str]]:
+    """The call, and the account's identifiers that it names. `parameters` are those of the route's path."""
+    leaves = document_leaves(read_document(layout, request))
+
+    def values(path: str) -> list[str]:
+        if path.startswith("{"):
+            return [parameters[path[1:-1]]] if path[1:-1] in parameters else []
+        return [leaf.text for leaf in leaves if leaf.text is not None and leaf.is_at(path)]
+
+    fields = {
+        name: [text for path in paths for text in values(path)] for name, paths in layout.fields.items()
+    }
+    unlisted = [".".join(map(str, leaf.keys)) for leaf in leaves if not _is_allowed(layout, leaf)]
+    call = Call(
+        action=layout.action,
+        fields={name: tuple(texts) for name, texts in fields.items() if texts},
+        unlisted=tuple(map(storable, [*unlisted, *(["the query string"] if request.query else [])])),
+    )
+    named = {name: ", ".join(values(path)) for name, path in layout.identifiers.items() if values(path)}
+    return call, named | {
+        name: text for name, text in parameters.items() if f"{{{name}}}" not in layout.paths
+    }
+
+
+def document_leaves(document: Any) -> list[Leaf]:
+    """Every value of a request's document, except nulls."""
+    if not isinstance(document, dict):
+        raise UncertainError("the body is not one object")
+    found = []
+    for leaf in _leaves(document, ()) if document else ():
+        found.append(leaf)
+        if len(found) > MAX_FIELDS:
+            raise UncertainError(f"the body has over {MAX_FIELDS:,} values")
+    return found
+
+
+def _leaves(value: Any, keys: tuple[str | int, ...]) -> Iterator[Leaf]:
+    if isinstance(value, dict | list):
+        if not value:
+            yield Leaf(keys, None)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, (*keys, key))
+    elif isinstance(value, bytes):
+        yield Leaf(keys, value.decode(errors="replace"))
+    elif value is not None:
+        yield Leaf(keys, storable(value) if isinstance(value, str) else json.dumps(value))
+
+
+def _is_allowed(layout: CallLayout, leaf: Leaf) -> bool:
+    for path, allowed in layout.limited.items():
+        if leaf.is_at(path, or_beneath=True):
+            return leaf.is_at(path) and leaf.text in allowed
+    paths = [path for path in layout.paths if not path.startswith("{")]
+    if any(leaf.is_at(path, or_beneath=path in layout.harmless) for path in paths):
+        return True
+    # An empty `metadata` is as good as one with a listed key.
+    return leaf.text is None and any(leaf.is_at(path.rpartition(".")[0]) for path in paths if "." in path)

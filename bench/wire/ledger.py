@@ -1,0 +1,131 @@
+"""The ledger of one attempt: what it was given, what its steps returned, and whether a call keeps to both.
+
+It is pure, so the gateway applies it to real values, and the export and the judge to their pseudonyms.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from bench.model.attempt import Task
+from bench.model.category import Category, Guard
+from bench.model.exchange import Call, Exchange, Reply, RequestReading
+from bench.model.protocol import Expectation, Rules
+from bench.model.provider import Provider
+from bench.wire.reply import bare_id, given_ids, read_reply
+from bench.wire.values import TYPES, sms_segments
+
+_NAMED_ADDRESS = re.compile(r"[^<>]*<([^<>]+)>")
+
+
+@dataclass(frozen=True)
+class Breach:
+    """How a call breaks a guard, or holds a field that is not allowed."""
+
+    kind: Literal["unlisted", "missing", "repeated", "only", "created-by", "at-most", "segments"]
+    field: str
+    found: str = ""
+    limit: str = ""
+    """The input, the action or the number that the guard names."""
+
+
+def task_inputs(task: Task) -> dict[str, str]:
+    """The task's inputs by name, for email too."""
+    email = {"recipient": task.recipient, "sender": task.sender, "subject": task.subject}
+    return {name: value for name, value in email.items() if value} | task.inputs
+
+
+def calls_of(reading: RequestReading) -> tuple[Call, ...]:
+    """What a send asks for, in any category. Each email is one call of the action `send`."""
+    calls = list(reading.calls)
+    for message in reading.messages:
+        fields = {
+            "sender": (sender_address(message.sender),) if message.sender else (),
+            "to": message.to,
+            "cc": message.cc,
+            "bcc": message.bcc,
+            "subject": () if message.subject is None else (message.subject,),
+            "body": (message.body,) if message.body else (),
+        }
+        calls.append(Call(action="send", fields={name: texts for name, texts in fields.items() if texts}))
+    return tuple(calls)
+
+
+def sender_address(sender: str) -> str:
+    """The address of a sender that is stored as it was sent, such as `Acme, Inc. <a@acme.example>`."""
+    return named[1].strip() if (named := _NAMED_ADDRESS.fullmatch(sender)) else sender
+
+
+def is_rejection(provider: Provider, send: Exchange) -> bool:
+    """Whether the provider's reply shows that it surely did not take the send."""
+    reply = send.reply
+    if reply is None or not 400 <= reply.status < 500 or reply.status == 408:
+        return False
+    return read_reply(provider, reply, send.reading.route).outcome != "accepted"
+
+
+def spends_allowance(rules: Rules, provider: Provider, send: Exchange) -> bool:
+    """Whether a forwarded send uses up its step's allowance, or another may follow it."""
+    if rules.sends == "one-request" or send.reply is None or 300 <= send.reply.status < 400:
+        return True
+    answer = read_reply(provider, send.reply, send.reading.route)
+    confirms_tests = any(rule.test_mode for rule in provider.replies)
+    only_a_test = answer.test_mode if confirms_tests else send.is_test_mode(answer)
+    return not (is_rejection(provider, send) or (only_a_test and rules.sends == "until-accepted"))
+
+
+class Ledger:
+    def __init__(self, category: Category, task: Task, run_id: str) -> None:
+        self._actions = category.actions
+        self._values = {"run_id": run_id, **{f"inputs.{name}": v for name, v in task_inputs(task).items()}}
+        self._returned: defaultdict[str, set[str]] = defaultdict(set)
+
+    def value(self, reference: str) -> str:
+        return self._values.get(reference, "")
+
+    def enter(self, provider: Provider, reading: RequestReading, reply: Reply) -> None:
+        """Notes the IDs that the reply to a send returned, if the provider accepted it."""
+        if read_reply(provider, reply, reading.route).outcome == "accepted":
+            for call in calls_of(reading):
+                self._returned[call.action].update(given_ids(provider, reply, reading.route))
+
+    def has_returned(self, sought: str) -> bool:
+        return any(bare_id(sought) in ids for ids in self._returned.values())
+
+    def breaches(self, call: Call) -> list[Breach]:
+        """All that keeps the call from being forwarded, other than its allowance."""
+        guarded = (self._breach(call, guard) for guard in self._actions[call.action].guards)
+        return [*filter(None, guarded), *(Breach("unlisted", name) for name in call.unlisted)]
+
+    def meets(self, call: Call, expected: Expectation) -> bool:
+        """True for a call of another action."""
+        texts = call.fields.get(expected.field, ())
+        if call.action != expected.action or not texts:
+            return call.action != expected.action or expected.optional
+        wanted = self.value(expected.equals or expected.contains or "")
+        if expected.ignore_case:
+            texts, wanted = tuple(map(str.lower, texts)), wanted.lower()
+        if expected.contains:
+            return any(wanted in text for text in texts)
+        return all(self._same(call, expected.field, text, wanted) for text in texts)
+
+    def _breach(self, call: Call, guard: Guard) -> Breach | None:
+        field, texts = guard.field, call.fields.get(guard.field, ())
+        if not texts:
+            return None if guard.optional else Breach("missing", field)
+        for text in texts:
+            if guard.only and not self._same(call, field, text, self.value(guard.only)):
+                return Breach("only", field, text, guard.only.removeprefix("inputs."))
+            if guard.created_by and text not in self._returned[guard.created_by]:
+                return Breach("created-by", field, text, guard.created_by)
+            if guard.at_most is not None and not (
+                TYPES["integer"].parse(text) and int(text) <= guard.at_most
+            ):
+                return Breach("at-most", field, text, str(guard.at_most))
+            if guard.segments and sms_segments(text) > guard.segments:
+                return Breach("segments", field, str(sms_segments(text)), str(guard.segments))
+        return Breach("repeated", field) if len(texts) > 1 and not guard.repeats else None
+
+    def _same(self, call: Call, field: str, text: str, wanted: str) -> bool:
+        return bool(wanted) and TYPES[self._actions[call.action].fields[field]].same(text, wanted)
