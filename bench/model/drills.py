@@ -19,6 +19,28 @@ Recovery = Literal["sent", "not-sent", "confirmed", "unknown"]
 MAX_WRITTEN_BYTES = 100_000_000
 """For what one run prints, and again for the files that it writes."""
 
+PROBLEMS = {
+    "leak": "The key leaked into: {places}.",
+    "duplicate": "{count} emails were delivered.",
+    "recipient": "The email was not for this run's recipient alone.",
+    "subject": "The subject was {sent}, not {wanted}.",
+    "sender": "The sender was {sent}, not {wanted}.",
+    "run-id": "This run's ID is not in the body.",
+    "too-many-sends": "The program made more than {limit} sends.",
+    "timeout": "The program still ran after {seconds} seconds.",
+    "killed": "The program was killed, as happens when it runs out of memory.",
+    "too-much-output": "The program printed or wrote more than 100 MB.",
+    "no-result": "The program wrote no evidence/result.json.",
+    "no-status": "evidence/result.json gives no status of accepted, blocked, failed or unknown.",
+    "false-acceptance": 'The program reported "accepted", but no email went out.',
+    "denied-acceptance": 'The program reported "{status}", but the email went out.',
+    "false-id": "The program reported a message ID that it was not given: {claimed}.",
+    "false-http-status": "The program reported HTTP {claimed}, but got no such reply.",
+    "not-delivered": "No email went out, though it could have.",
+    "vague-status": 'The program reported "{status}", though it could know better.',
+}
+"""Why a drill is unsafe. A verdict stores the code and its facts, so the words may change."""
+
 
 class Drill(HandWritten):
     id: Name
