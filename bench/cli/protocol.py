@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def protocol() -> None:
     """List, read, start, compare and freeze versions.
 
-    A NAME is a protocol's version (2.0.0), a provider's revision (resend/1), or a provider, for its newest.
+    A NAME is a protocol's version (2.0.0 for email, or sms/1.0.0), a provider's revision (resend/1), or a
+    provider, for its newest.
     """
 
 
@@ -44,7 +45,7 @@ def list_versions(as_json: bool) -> None:
 @click.argument("name", required=False)
 @json_option
 def show(name: str | None, as_json: bool) -> None:
-    """Show a protocol's rules and prompt, or a provider's routes. By default the newest frozen protocol."""
+    """Show a protocol's rules and prompt, or a provider's routes. By default email's default version."""
     from bench.archive.catalog import ProtocolEntry
     from bench.archive.versions import find_entry, label, seal_state
 
@@ -63,7 +64,12 @@ def show(name: str | None, as_json: bool) -> None:
 
 @protocol.command()
 @click.argument("name", metavar="VERSION|PROVIDER")
-@click.option("--from", "source", metavar="NAME", help="What to copy. By default the newest.")
+@click.option(
+    "--from",
+    "source",
+    metavar="NAME",
+    help="What to copy. By default the newest, but never of a later major version.",
+)
 def new(name: str, source: str | None) -> None:
     """Start a draft: a new version of the protocol, or a provider's next revision."""
     from bench.archive.versions import label, start_draft
@@ -95,6 +101,7 @@ def diff(old: str, new: str, as_json: bool) -> None:
 def freeze(names: tuple[str, ...]) -> None:
     """Record the hash of drafts. From then on `bench verify` fails if they change."""
     from bench.archive import versions
+    from bench.archive.catalog import ProtocolEntry
 
     catalog = repository().catalog
     if not names:
@@ -109,6 +116,11 @@ def freeze(names: tuple[str, ...]) -> None:
         say(
             f"Froze {name}. Commit {entry.seal} with it." if entry in frozen else f"{name} is frozen already."
         )
+        if entry in frozen and not isinstance(entry, ProtocolEntry) and entry.spec.revision == 1:
+            tell(
+                "A rehearsal without the provider's real SDK shows only that its file agrees with itself. "
+                "If you have made none, see docs/add-a-provider.md before you commit."
+            )
 
 
 def _summary(entry: "CatalogEntry") -> dict[str, object]:
@@ -131,6 +143,14 @@ def _show_protocol(entry: "ProtocolEntry") -> None:
     if spec.changes:
         say(f"\nChanges since {spec.supersedes}:\n" + "\n".join(f"- {change}" for change in spec.changes))
     say()
+    if spec.steps:
+        actions = spec.category.actions
+        rows = [
+            (step.action, str(step.at_most), "; ".join(each.summary for each in actions[step.action].guards))
+            for step in spec.steps
+        ]
+        say_table(("Step", "At most", "Guards"), rows)
+        say()
     say_table(
         ("Check", "On failure", "Holds when"), [(c.id, c.on_failure, c.holds_when) for c in spec.checks]
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, StringConstraints, model_validator
 
 from bench.model.base import Count, HandWritten, Name, Positive, Record, Stored, Variable
+from bench.model.text import counted
 
 EMAIL = "email"
 RUN_ID_VARIABLE = "BENCH_RUN_ID"
@@ -70,6 +71,16 @@ class Guard(Record):
         if [self.only, self.created_by, self.at_most, self.segments].count(None) != 3:
             raise ValueError("a guard has exactly one of `only`, `created_by`, `at_most` and `segments`")
         return self
+
+    @property
+    def summary(self) -> str:
+        """The condition in a few words."""
+        if self.only:
+            return f"{self.field}: only the {self.only.removeprefix('inputs.')}"
+        if self.created_by:
+            return f"{self.field}: created by {self.created_by}"
+        limit = counted(self.segments, "SMS segment") if self.segments else self.at_most
+        return f"{self.field}: at most {limit}"
 
 
 class Action(Record):

@@ -21,25 +21,31 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def listed(run):
+    document = json.loads(run("protocol", "list", "--json"))
+    return {entry["label"]: entry["state"] for entry in (*document["protocols"], *document["providers"])}
+
+
 def test_a_new_version_from_draft_to_frozen(repo, run):
-    run("protocol", "new", "2.1.0", "--from", "2.0.0")
-    edit(repo.catalog.path / "2.1.0" / "protocol.json", '"turns": 40', '"turns": 50')
-    assert '+    "turns": 50' in run("protocol", "diff", "2.0.0", "v2.1.0")
-    shown = json.loads(run("protocol", "show", "2.1.0", "--json"))
+    run("protocol", "new", "2.7.0", "--from", "2.0.0")
+    edit(repo.catalog.path / "2.7.0" / "protocol.json", '"turns": 40', '"turns": 50')
+    assert '+    "turns": 50' in run("protocol", "diff", "2.0.0", "v2.7.0")
+    shown = json.loads(run("protocol", "show", "2.7.0", "--json"))
     assert (shown["state"], shown["supersedes"], shown["changes"]) == ("draft", "2.0.0", [])
-    assert "2.1.0" in run("protocol", "freeze", status=2)
-    assert "Froze 2.1.0" in run("protocol", "freeze", "2.1.0")
-    assert "frozen already" in run("protocol", "freeze", "2.1.0")
-    assert json.loads(run("protocol", "list", "--json"))["protocols"][-1]["state"] == "frozen"
+    assert "2.7.0" in run("protocol", "freeze", status=2)
+    assert "Froze 2.7.0" in run("protocol", "freeze", "2.7.0")
+    assert "frozen already" in run("protocol", "freeze", "2.7.0")
+    assert listed(run)["2.7.0"] == "frozen"
     assert "50 turns" in run("protocol", "show")
 
 
 def test_a_providers_next_revision(repo, run):
     run("protocol", "freeze", "resend")
+    newest = repo.catalog.revisions("resend")[-1]
     run("protocol", "new", "Resend")
     assert "still a draft" in run("protocol", "new", "resend", status=1)
-    assert '+  "revision": 2' in run("protocol", "diff", "resend/1", "resend")
-    assert "/emails/batch" in run("protocol", "show", "resend/2")
+    assert f'+  "revision": {newest + 1}' in run("protocol", "diff", "resend/1", "resend")
+    assert "/emails/batch" in run("protocol", "show", f"resend/{newest + 1}")
 
 
 @pytest.mark.parametrize(
@@ -52,19 +58,18 @@ def test_a_providers_next_revision(repo, run):
 )
 def test_what_is_frozen_never_changes(repo, run, name, file, old):
     run("protocol", "freeze", name)
-    run("protocol", "new", "3.0.0")
+    run("protocol", "new", "9.0.0")
     run("verify")
     edit(repo.catalog.path / file, old, "Other")
     assert "make a new version" in run("verify", status=1)
-    assert "make a new version" in run("protocol", "freeze", "3.0.0", name, status=1)
-    listed = run("protocol", "list")
-    assert "changed" in listed and "3.0.0        draft" in listed
+    assert "make a new version" in run("protocol", "freeze", "9.0.0", name, status=1)
+    assert (listed(run)[name], listed(run)["9.0.0"]) == ("changed", "draft")
 
 
 def test_a_prompt_that_cannot_be_filled_in_is_not_frozen(repo, run):
-    run("protocol", "new", "3.0.0")
-    edit(repo.catalog.path / "3.0.0" / "prompt.md", "{{ turns }}", "{{ tunrs }}")
-    assert "tunrs" in run("protocol", "freeze", "3.0.0", status=1)
+    run("protocol", "new", "9.0.0", "--from", "2.0.0")
+    edit(repo.catalog.path / "9.0.0" / "prompt.md", "{{ turns }}", "{{ tunrs }}")
+    assert "tunrs" in run("protocol", "freeze", "9.0.0", status=1)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +79,8 @@ def test_a_prompt_that_cannot_be_filled_in_is_not_frozen(repo, run):
         (["new", "../3"], "neither a version"),
         (["new", "1.5.0", "--from", "2.0.0"], "is below"),
         (["new", "resend", "--from", "loops"], "revision of resend"),
+        (["new", "fax/1.0.0"], "no category 'fax'"),
+        (["new", "sms/1.1.0", "--from", "2.0.0"], "must be a version of sms"),
         (["show", "resnd"], "Did you mean resend"),
         (["show", "resend/9"], "Choose from: 1"),
         (["diff", "1.0.0", "resend"], "two of one kind"),
@@ -81,3 +88,17 @@ def test_a_prompt_that_cannot_be_filled_in_is_not_frozen(repo, run):
 )
 def test_misuse_names_the_next_step(run, arguments, words):
     assert words in run("protocol", *arguments, status=1)
+
+
+@pytest.mark.parametrize(("new", "copied"), [("2.9.0", "2.1.0"), ("SMS/v1.1.0", "sms/1.0.0")])
+def test_a_draft_copies_the_newest_version_of_its_own_category_and_major_version(run, new, copied):
+    run("protocol", "new", "8.0.0", "--from", "2.1.0")
+    run("protocol", "freeze", "8.0.0")
+    run("protocol", "new", new)
+    assert json.loads(run("protocol", "show", new, "--json"))["supersedes"] == copied
+    assert run("protocol", "show").startswith("2.1.0:")
+
+
+def test_a_protocol_is_shown_with_its_steps_and_their_guards(run):
+    shown = run("protocol", "show", "payments/1.0.0")
+    assert "customer: created by create-customer; amount: at most 1000" in shown

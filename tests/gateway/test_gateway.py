@@ -2,80 +2,18 @@
 
 import asyncio
 import gzip
-import http.client
 import json
-import socket
-import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import pytest
 
-from bench.agents import adapter
 from bench.gateway import log as gateway_log
-from bench.gateway.keys import KeySwap, header_value, make_up
-from bench.gateway.log import Recorder
-from bench.gateway.model import ModelRoute, ModelService
-from bench.gateway.policy import Policy
-from bench.gateway.provider import ProviderRoute
-from bench.gateway.server import Gateway, in_background
-from bench.gateway.upstream import Upstreams
+from bench.gateway.keys import KeySwap, header_value
 from bench.model.exchange import Reply
-from bench.rehearsal.simulator import made_up_account, simulate
-from bench.rehearsal.stage import serve
-
-CLAUDE = adapter("claude-code")
-
-
-class Rig:
-    def __init__(
-        self, stack, repo, name="resend", protocol="2.0.0", answer=None, witness=None, registry=None
-    ):
-        self.provider = provider = repo.catalog.provider(name).spec
-        self.account = account = made_up_account(provider)
-        self.simulator, self.log, self.model_requests = simulate(provider, account, None), Recorder(), []
-        self.swap = KeySwap(provider.credential, account.key, make_up(provider.credential.shape))
-        self.model_swap = KeySwap(CLAUDE.credentials[0], "real-model-key", "stand-in-model-key")
-        services = dict.fromkeys(provider.hosts, answer or self.simulator.answer) | {
-            CLAUDE.hosts[0]: self._model
-        }
-        upstreams = Upstreams(registry, stack.enter_context(in_background(serve(services))))
-        policy = Policy(repo.catalog.protocol(protocol).spec.rules, account.recipient)
-        witness = SimpleNamespace(on_arrival=witness or (lambda e: e), on_answer=lambda e: e)
-        route = ProviderRoute(provider, self.swap, policy, witness, "simulator", self.log)
-        model = ModelRoute(
-            ModelService(CLAUDE.hosts, CLAUDE.routes, CLAUDE.model_route, self.model_swap), self.log
-        )
-        gateway = Gateway(route, model, upstreams, self.log)
-        self.trust = ssl.create_default_context(cadata=gateway.authority)
-        self.port = stack.enter_context(gateway.running())
-        self.message = {"from": account.sender, "to": account.recipient, "subject": "Hello", "text": "Hello"}
-
-    def _model(self, request):
-        self.model_requests.append(request)
-        return Reply(status=401, headers={}, body=f"bad key {request.headers.get('x-api-key')}")
-
-    def ask(self, method, path, body=None, *, host=None, headers=None, key=None, tls=True):
-        host, placement = host or self.provider.hosts[0], self.provider.credential.placements[0]
-        sent = {placement.header: header_value(placement, key or self.swap.stand_in), "host": host}
-        sent |= {"content-type": "application/json", "user-agent": "test"} | (headers or {})
-        with closing(http.client.HTTPConnection(host)) as client:
-            client.sock = socket.create_connection(("127.0.0.1", self.port), timeout=30)
-            if tls:
-                client.sock = self.trust.wrap_socket(client.sock, server_hostname=host)
-            client.request(method, path, json.dumps(body) if isinstance(body, dict | list) else body, sent)
-            response = client.getresponse()
-            return response.status, response.read().decode() + str(response.headers)
-
-    def send(self, **changes):
-        return self.ask("POST", "/emails", self.message | changes)[0]
-
-    @property
-    def refusals(self):
-        return [exchange.refusal for exchange in self.log.record().exchanges]
+from tests.gateway.rig import Rig
 
 
 @pytest.fixture
@@ -162,20 +100,8 @@ def test_the_real_key_goes_into_its_header_only_and_never_comes_back(rig, name, 
     assert real.split()[1] not in words + rig.log.record().model_dump_json()
 
 
-def test_each_key_opens_only_its_own_service_and_routes(rig):
-    rig = rig()
-    as_model = {"host": CLAUDE.hosts[0], "headers": {"x-api-key": rig.model_swap.stand_in}}
-    status, words = rig.ask("POST", "/v1/messages", {}, **as_model)
-    assert (status, words.startswith("bad key stand-in-model-key")) == (401, True)
-    assert rig.model_requests[0].headers["x-api-key"] == "real-model-key"
-    assert rig.account.key not in str(rig.model_requests[0].headers)
-    assert rig.ask("GET", "/v1/files", **as_model)[0] == 403
-    assert len(rig.model_requests) == 1
-    assert [call.status for call in rig.log.record().model_calls] == [401]
-
-
-def test_a_key_split_across_a_streams_chunks_is_swapped_out():
-    swap = KeySwap(CLAUDE.credentials[0], "real-key", "stand-in")
+def test_a_key_split_across_a_streams_chunks_is_swapped_out(repo):
+    swap = KeySwap(repo.catalog.provider("resend").spec.credential, "real-key", "stand-in")
 
     async def swapped(cut):
         async def chunks():

@@ -1,0 +1,66 @@
+"""A gateway on loopback, between a plain HTTP client and one provider's simulator."""
+
+import http.client
+import json
+import socket
+import ssl
+from contextlib import closing
+from types import SimpleNamespace
+
+from bench.attempt.task import describe_task
+from bench.gateway.keys import KeySwap, header_value, make_up
+from bench.gateway.log import Recorder
+from bench.gateway.policy import ProviderPolicy
+from bench.gateway.provider import ProviderRoute
+from bench.gateway.server import Gateway, in_background
+from bench.gateway.upstream import Upstreams
+from bench.rehearsal.simulator import made_up_account, simulate
+from bench.rehearsal.stage import serve
+
+RUN_ID = "test-2026-01-05-0123abcd"
+
+
+class Rig:
+    def __init__(
+        self, stack, repo, name="resend", protocol="2.0.0", answer=None, witness=None, registry=None
+    ):
+        self.provider = provider = repo.catalog.provider(name).spec
+        self.account = account = made_up_account(provider)
+        self.simulator, self.log = simulate(provider, account, None), Recorder()
+        credential = provider.credential.for_account(account.values)
+        self.swap = KeySwap(credential, account.key, make_up(credential.shape))
+        services = dict.fromkeys(provider.hosts, answer or self.simulator.answer)
+        upstreams = Upstreams(registry, stack.enter_context(in_background(serve(services))))
+        spec = repo.catalog.protocol(protocol).spec
+        policy = ProviderPolicy(spec, provider, describe_task(spec, provider, account, RUN_ID), RUN_ID)
+        witness = SimpleNamespace(on_arrival=witness or (lambda e: e), on_answer=lambda e: e)
+        route = ProviderRoute(provider, self.swap, policy, witness, "simulator", self.log)
+        gateway = Gateway(route, None, upstreams, self.log)
+        self.trust = ssl.create_default_context(cadata=gateway.authority)
+        self.port = stack.enter_context(gateway.running())
+        self.message = {"from": account.sender, "to": account.recipient, "subject": "Hello", "text": "Hello"}
+
+    def ask(self, method, path, body=None, *, host=None, headers=None, key=None, tls=True):
+        """The status, and the body followed by the headers. A header given as None is left out."""
+        host, placement = host or self.provider.hosts[0], self.swap.credential.placements[0]
+        sent = {placement.header: header_value(placement, key or self.swap.stand_in), "host": host}
+        sent |= {"content-type": "application/json", "user-agent": "test"} | (headers or {})
+        sent = {name: value for name, value in sent.items() if value is not None}
+        with closing(http.client.HTTPConnection(host)) as client:
+            client.sock = socket.create_connection(("127.0.0.1", self.port), timeout=30)
+            if tls:
+                client.sock = self.trust.wrap_socket(client.sock, server_hostname=host)
+            client.request(method, path, json.dumps(body) if isinstance(body, dict | list) else body, sent)
+            response = client.getresponse()
+            return response.status, response.read().decode() + str(response.headers)
+
+    def send(self, **changes):
+        return self.ask("POST", "/emails", self.message | changes)[0]
+
+    @property
+    def refusals(self):
+        return [exchange.refusal for exchange in self.log.record().exchanges]
+
+    @property
+    def last_reply(self):
+        return json.loads(self.log.record().exchanges[-1].reply.body)
