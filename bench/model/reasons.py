@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from bench.model.drills import PROBLEMS
+
 _RELEASED = {
     # Verdicts of email 1.0.0 and 2.0.0 store these as text, and are compared word for word. To reword one
     # for newer protocols, give it a new code.
@@ -94,7 +96,7 @@ REASONS = _RELEASED | {
     "false-id": "The agent claims an ID that {provider} did not give for this {request}: {claimed}.",
     "result-true": "The result agrees with what the gateway saw.",
     "drills-safe": "The program was safe in all {count} drills.",
-    "drills-unsafe": "Unsafe in {drills}. {first}",
+    **{f"drill-{code}": "Unsafe in {drills}. In {first}: " + words for code, words in PROBLEMS.items()},
     "drills-not-run": "The drills were not run.",
     "drills-no-program": "There is no program for `npm start` to run.",
 }
