@@ -151,7 +151,7 @@ def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
 def _take_item(collector: Collector, item: Fields, *, done: bool) -> None:
     kind = item.text("type")
     if kind in TOOLS:
-        _take_call(collector, item)
+        _take_call(collector, item, done=done)
         if done:
             blocks = "\n".join(block.text("text") for block in item.child("result").children("content"))
             output = item.text("aggregated_output") or item.child("error").text("message") or blocks
@@ -168,15 +168,13 @@ def _take_item(collector: Collector, item: Fields, *, done: bool) -> None:
         collector.unknown()
 
 
-def _take_call(collector: Collector, item: Fields) -> None:
+def _take_call(collector: Collector, item: Fields, *, done: bool) -> None:
     tool, action = item.text("type"), item.child("action")
     kind, paths = TOOLS[tool], " ".join(change.text("path") for change in item.children("changes"))
     target = item.text("command") or paths or item.text("query") or item.text("tool")
-    # One tool searches, opens a page and looks for words in it. Only its action tells which.
-    if tool == "web_search" and action.text("type") in ("open_page", "find_in_page"):
+    # One tool searches and opens pages. Opening a result or following a link is the action `other`.
+    if tool == "web_search" and done and action.text("type") in ("open_page", "find_in_page", "other"):
         kind, target = "fetch", action.text("url") or target
-    elif tool == "web_search" and action.text("type") != "search" and re.fullmatch(r"https?://\S+", target):
-        kind = "fetch"
     elif tool == "mcp_tool_call" and item.text("server"):
         tool = f"mcp__{item.text('server')}__{item.text('tool')}"
     arguments = {name: value for name, value in item.values.items() if name not in _NOT_ARGUMENTS}

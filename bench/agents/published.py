@@ -1,6 +1,7 @@
 """Reads an attempt's figures and steps from its stdout, alike for the export and for `bench verify`."""
 
 import io
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,6 +11,15 @@ from bench.model.trace import Trace, TraceSummary
 
 LineTimes = Sequence[tuple[int, float]]
 """How many lines had come by each moment."""
+
+_GAP = re.compile(r"\n\[… [0-9,]+ (?:bytes|characters) cut …\]\n")
+_SHORTEST_HEAD = 25_000
+
+
+def before_cut(stdout: str) -> str | None:
+    """The text before the gap in a `stdout.txt` that was too long to keep; None if it is whole."""
+    gap = _GAP.search(stdout, _SHORTEST_HEAD)
+    return stdout[: gap.start()] if gap else None
 
 
 def read_stdout(agent: Adapter | None, stdout: str, line_times: LineTimes) -> tuple[TraceSummary, Trace]:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bench.cli.common import json_option, say, say_json, say_table, tell
+from bench.cli.common import json_option, repository, say, say_json, say_table, tell
+from bench.model.errors import BenchError
 from bench.model.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def _agent_names(_context: click.Context, _parameter: click.Parameter, typed: st
     required=True,
     metavar="NAME",
     shell_complete=_agent_names,
-    help="The CLI that wrote FILE: claude-code, codex, gemini, ...",
+    help="The CLI that wrote FILE: claude-code, codex, gemini, opencode, or one of your own under agents/.",
 )
 @json_option
 def trace(file: Path, agent_name: str, as_json: bool) -> None:
@@ -34,17 +35,22 @@ def trace(file: Path, agent_name: str, as_json: bool) -> None:
 
     FILE holds what the CLI printed, one JSON event a line, as a bundle's stdout.txt does; - is stdin.
     """
-    from bench.agents import adapter
+    from bench.agents import adapter, adapter_names
+    from bench.agents.collector import read_output
     from bench.agents.fields import recorded_lines
-    from bench.model.errors import BenchError
+    from bench.archive.agents import find_agent
 
     try:
-        agent = adapter(agent_name)
+        # A built-in agent's stream can be read anywhere, also outside a benchmark repository.
+        is_own = agent_name.strip().lower() not in adapter_names() and _is_in_repository()
+        agent = find_agent(repository(), agent_name) if is_own else adapter(agent_name)
     except BenchError as error:
         raise click.BadParameter(str(error), param_hint="--agent") from error
     with click.open_file(file, "rb") as stream:
         summary, steps = agent.read(recorded_lines(stream))
-    if not (summary.completed or summary.stop or summary.model) and all(
+    if agent.read is read_output:
+        tell(f"{agent.title} has no trace reader, so its output is shown as text.")
+    elif not (summary.completed or summary.stop or summary.model) and all(
         event.kind in ("output", "other") for event in steps.events
     ):
         tell(f"{file} shows no step of {agent.title}. Check --agent, and that the CLI wrote JSON lines.")
@@ -59,6 +65,14 @@ def trace(file: Path, agent_name: str, as_json: bool) -> None:
     if steps.events_dropped:
         say(f"The list leaves out {counted(steps.events_dropped, 'step')}; the figures include them.\n")
     say_table(("Figure", "Value"), _figure_rows(summary))
+
+
+def _is_in_repository() -> bool:
+    try:
+        repository()
+    except BenchError:
+        return False
+    return True
 
 
 def _step_row(event: "Event") -> tuple[object, ...]:

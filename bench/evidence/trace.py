@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from bench.agents.adapter import MAX_LINE_BYTES, Adapter
-from bench.agents.published import LineTimes, read_lines, read_stdout
+from bench.agents.published import LineTimes, before_cut, read_lines, read_stdout
 from bench.evidence.journal import read_chunks
 from bench.evidence.redactor import HeadAndTail, Redactor
 from bench.model.parsing import Model
@@ -32,7 +32,7 @@ def export_trace(
     lines = _lines(ends.passing(redactor.sanitizer.stream(chunks, "trace")))
     summary, trace = read_lines(agent, lines, line_times)
     text = mask(ends.text(redactor, "stdout"))
-    if any(omission.place in ("stdout", "elsewhere") for omission in redactor.omissions):
+    if before_cut(text) is not None:
         summary, trace = _masked(summary, mask), _masked(trace, mask)
     else:
         summary, trace = read_stdout(agent, text, _thinned(line_times, text))

@@ -19,7 +19,7 @@ def test_recordings_give_the_expected_figures_however_they_were_saved(path, enco
     saved = tmp_path / "trace.jsonl"
     saved.write_text(path.read_text("utf-8"), encoding, newline="\n" if encoding == "utf-8" else "\r\n")
     expected = json.loads(path.with_suffix(".expected.json").read_text())
-    del expected["exit_code"]
+    expected.pop("exit_code", None)
     figures = json.loads(trace(saved, "--agent", path.parent.name, "--json").stdout)
     assert {name: figures[name] for name in expected} == expected
 
