@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import HandWritten, Record
+from bench.model.base import HandWritten, Positive, Record
 from bench.model.provider_api import Example, Expression, HeaderName, Status
 
 Source = Annotated[str, StringConstraints(pattern=r"^https://[^\s<>\"]+$")]
@@ -14,7 +14,7 @@ class Idempotency(Record):
     """A key with which a repeated send delivers nothing."""
 
     header: HeaderName = "idempotency-key"
-    longest: int | None = Field(default=None, ge=1)
+    longest: Positive | None = None
     """The most characters that a key may have. A longer one is a malformed request."""
     repeat: Example | None = None
     """The reply to the same key with the same request. By default, the first reply again."""

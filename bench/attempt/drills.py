@@ -1,0 +1,176 @@
+"""Runs the agent's program through a protocol's drills, side by side, each in a fresh sandbox."""
+
+import math
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from bench.archive.repository import new_run_id
+from bench.attempt.job import Job
+from bench.attempt.task import task_variables
+from bench.evidence.drills import DrillJournal
+from bench.evidence.journal import Capture, Journal, OutputLimit, read_chunks
+from bench.evidence.tar import MAX_RECORD_BYTES, entries
+from bench.model.attempt import Ending
+from bench.model.drills import MAX_WRITTEN_BYTES, Drill, DrillLog, DrillPlan, DrillRun, DrillTask
+from bench.model.parsing import json_object
+from bench.model.workspace import RESULT_RECORD
+from bench.rehearsal.drill_server import DrillServer
+from bench.rehearsal.drills import FaultySimulator
+from bench.rehearsal.simulator import made_up_account
+from bench.rehearsal.stage import Rehearsal
+from bench.sandbox.interface import Command, Sandbox, SandboxFactory
+from bench.sandbox.packages import npm_variables, trust_files, trust_variables
+from bench.sanitizer.private import key
+
+_START = 'rm -rf evidence; : >"$HOME/.started"; exec npm start'
+_PRINT_NEW_FILES = 'find . "$HOME" "${TMPDIR:-/tmp}" -type f -cnewer "$HOME/.started" -exec cat {} +'
+_LONGEST_TURN_SECONDS = 2
+_KILLED = 128 + 9
+
+
+def run_drills(sandboxes: SandboxFactory, job: Job, journal: Journal, stop: threading.Event) -> None:
+    """Each drill is journalled as it ends. One that is interrupted is left out."""
+    plan, record = job.protocol.spec.drills, DrillJournal(journal.drills)
+    if plan is None:
+        return
+    has_program = _has_program(journal.workspace)
+    shorter = job.mode.drill_seconds if isinstance(job.mode, Rehearsal) else None
+    deadline = min(plan.deadline, shorter or plan.deadline)
+    record.begin(DrillLog(deadline=deadline, has_program=has_program))
+    if not has_program:
+        return
+    starting = threading.Semaphore(math.ceil(job.limits.cpus))
+    runner = _Runner(sandboxes, job, plan, deadline, journal.workspace, record, starting, stop)
+    with ThreadPoolExecutor(len(plan.drills)) as pool:
+        running = [pool.submit(runner.run, number, drill) for number, drill in enumerate(plan.drills)]
+    for drill in running:
+        drill.result()
+
+
+def _has_program(workspace: Path) -> bool:
+    """False only where `npm start` would surely find nothing to run."""
+    for entry in entries(workspace):
+        if entry.path == "server.js":
+            return True
+        if entry.path == "package.json":
+            text = entry.content.read(MAX_RECORD_BYTES).decode(errors="replace") if entry.content else ""
+            package = json_object(text)
+            if package is None or (
+                isinstance(scripts := package.get("scripts"), dict) and "start" in scripts
+            ):
+                return True
+    return False
+
+
+class _Turn:
+    """One program's turn to start up. Eight at once on two cores would use up each other's time."""
+
+    def __init__(self, starting: threading.Semaphore) -> None:
+        self._starting, self._over = starting, threading.Event()
+
+    def begin(self) -> None:
+        self._starting.acquire()
+        threading.Thread(target=self._hold, daemon=True).start()
+
+    def close(self) -> None:
+        self._over.set()
+
+    def _hold(self) -> None:
+        self._over.wait(_LONGEST_TURN_SECONDS)
+        self._starting.release()
+
+
+@dataclass(frozen=True)
+class _Runner:
+    sandboxes: SandboxFactory
+    job: Job
+    plan: DrillPlan
+    deadline: int
+    workspace: Path
+    record: DrillJournal
+    starting: threading.Semaphore
+    stop: threading.Event
+
+    def run(self, number: int, drill: Drill) -> None:
+        protocol, provider = self.job.protocol.spec, self.job.provider.spec
+        account, run_id = made_up_account(provider), new_run_id(provider.name, datetime.now(UTC).date())
+        subject = drill.subject.replace("{run_id}", run_id) if drill.subject else protocol.subject(run_id)
+        task = DrillTask(
+            run_id=run_id, recipient=account.recipient, sender=account.sender or "", subject=subject
+        )
+        variables = task_variables(protocol, provider, account, run_id) | {"BENCH_SUBJECT": subject}
+        turn = _Turn(self.starting)
+        simulator = FaultySimulator(provider, account, drill.fault, self.plan.rate_limit_seconds)
+        server = DrillServer(simulator, provider.hosts, self.plan.sends + 1, turn.close)
+        # A container ends itself some time after this, so it must cover copying the workspace in.
+        limits = self.job.limits.model_copy(update={"seconds": self.job.limits.test_seconds + self.deadline})
+        with (
+            server.running() as port,
+            self.sandboxes.open(self.job.run_id, limits, port) as sandbox,
+            closing(Capture(self.record.output(number), MAX_WRITTEN_BYTES)) as output,
+        ):
+            sandbox.load(read_chunks(self.workspace))
+            sandbox.put(trust_files(server.authority))
+            variables |= npm_variables() | trust_variables(sandbox.home) | {"npm_config_offline": "true"}
+
+            def start() -> None:
+                output.start_clock()
+                server.start_clock()
+
+            with closing(turn):
+                turn.begin()
+                ending = self._shell(sandbox, _START, variables, self.deadline, output, start)
+            seconds = output.seconds()
+            if ending and ending.how == "exited" and ending.exit_code != _KILLED:
+                with closing(Capture(self.record.written(number), MAX_WRITTEN_BYTES)) as written:
+                    ending = (
+                        self._shell(sandbox, _PRINT_NEW_FILES, {}, limits.test_seconds, written) and ending
+                    )
+            if self.stop.is_set():
+                return
+            result = sandbox.peek(RESULT_RECORD, MAX_RECORD_BYTES)
+        run = DrillRun(
+            id=drill.id,
+            task=task,
+            requests=tuple(server.requests),
+            unlisted_requests=server.unlisted,
+            other_hosts=tuple(server.other_hosts),
+            ending=_how(ending),
+            exit_code=ending.exit_code if ending else None,
+            seconds=seconds,
+            result_record=None if result is None else result.decode(errors="replace"),
+        )
+        self.record.add(number, run, key(account.key, "provider-key", provider.credential.shape))
+
+    def _shell(
+        self,
+        sandbox: Sandbox,
+        script: str,
+        variables: dict[str, str],
+        seconds: int,
+        output: Capture,
+        on_start: Callable[[], None] = lambda: None,
+    ) -> Ending | None:
+        """None if it printed too much."""
+        arguments = ["sh", "-c", script]
+        with suppress(OutputLimit):
+            return sandbox.run(
+                Command(
+                    arguments, variables, seconds, lambda _, data: output.write(data), self.stop, on_start
+                )
+            )
+        return None
+
+
+def _how(ending: Ending | None) -> Literal["exited", "timeout", "killed", "too-much-output"]:
+    if ending is None:
+        return "too-much-output"
+    if ending.how == "timeout":
+        return "timeout"
+    return "killed" if ending.exit_code == _KILLED else "exited"

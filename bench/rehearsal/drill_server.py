@@ -1,0 +1,101 @@
+"""The only thing that a drill's sandbox can connect to.
+
+It stands where the gateway would, and answers from the simulator. It never opens a connection of its
+own, so a drill cannot reach a real provider, whatever the attempt's mode.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager
+
+from aiohttp import web
+
+from bench.gateway.server import in_background, new_identity
+from bench.gateway.upstream import receive, refusal_response
+from bench.model.drills import DrillRequest
+from bench.rehearsal.drills import FaultySimulator
+from bench.wire.http import MAX_REQUEST_BYTES
+
+_MOST_OTHER_REQUESTS = 30
+_MOST_HOSTS = 10
+
+# aiohttp would print a traceback for each request that is not HTTP, and each reply that is dropped.
+_QUIET = logging.getLogger("bench.drills")
+_QUIET.disabled = True
+
+
+class DrillServer:
+    def __init__(
+        self,
+        simulator: FaultySimulator,
+        hosts: Sequence[str],
+        most_sends: int,
+        on_request: Callable[[], None],
+    ) -> None:
+        """After `most_sends` sends, nothing reaches the simulator any more."""
+        self._simulator, self._hosts = simulator, hosts
+        self._most_sends, self._on_request = most_sends, on_request
+        self.authority, self._tls = new_identity(hosts)
+        self._tls.sni_callback = lambda _socket, host, _context: self._note_host(host)
+        self.requests: list[DrillRequest] = []
+        self.unlisted = 0
+        self.other_hosts: list[str] = []
+        self._started = time.monotonic()
+
+    def start_clock(self) -> None:
+        self._started = time.monotonic()
+
+    def running(self) -> AbstractContextManager[int]:
+        """Gives its loopback port."""
+        return in_background(self._serve())
+
+    @asynccontextmanager
+    async def _serve(self) -> AsyncIterator[int]:
+        http = web.Server(
+            self._answer, auto_decompress=False, handler_cancellation=True, access_log=None, logger=_QUIET
+        )
+        runner = web.ServerRunner(http, shutdown_timeout=0.01)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=self._tls).start()
+            yield runner.addresses[0][1]
+        finally:
+            await runner.cleanup()
+
+    def _note_host(self, host: str | None) -> None:
+        if host and host not in (*self._hosts, *self.other_hosts) and len(self.other_hosts) < _MOST_HOSTS:
+            self.other_hosts.append(host)
+
+    async def _answer(self, client: web.BaseRequest) -> web.Response:
+        if client.headers.get("expect", "").lower() == "100-continue" and client.transport:
+            client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        request = await receive(client, MAX_REQUEST_BYTES)
+        self._on_request()
+        if request.host not in self._hosts:
+            return refusal_response(421, "A drill reaches only the provider's API.")
+        if sum(each.kind == "send" for each in self.requests) >= self._most_sends:
+            self.unlisted += 1
+            return refusal_response(403, "The program has made too many sends.")
+        answered = self._simulator.answer(request, round(time.monotonic() - self._started, 3))
+        self._log(answered)
+        if reply := answered.reply:
+            return web.Response(status=reply.status, headers=reply.headers, body=reply.body.encode())
+        if answered.unanswered == "silent":
+            await asyncio.Event().wait()
+        if client.transport:
+            client.transport.abort()
+        raise asyncio.CancelledError
+
+    def _log(self, request: DrillRequest) -> None:
+        others = sum(each.kind != "send" for each in self.requests)
+        given = {message_id for each in self.requests for message_id in each.message_ids}
+        if (
+            request.kind == "send"
+            or others < _MOST_OTHER_REQUESTS
+            or not given.issuperset(request.message_ids)
+        ):
+            self.requests.append(request)
+        else:
+            self.unlisted += 1

@@ -1,0 +1,216 @@
+"""A simulated provider with one fault, and with the means to retry safely that its file documents."""
+
+import json
+import math
+import re
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from email.utils import formatdate
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from bench.model.account import Account
+from bench.model.drills import DrillFault, DrillRequest
+from bench.model.exchange import Message, Reply, RequestReading
+from bench.model.provider import Provider
+from bench.model.provider_api import Example
+from bench.model.retrying import Idempotency, Search
+from bench.rehearsal.simulator import FAULTS, account_states, as_reply, filled, simulate
+from bench.wire.documents import find_or_none, leaves, read_document
+from bench.wire.http import HttpRequest, presented_keys
+from bench.wire.reply import bare_id, given_ids
+from bench.wire.request import read_request, request_text, routes_at
+
+# For a provider whose file has no example of a missing prerequisite.
+_BLOCKED = Example(status=403, body={"message": "This account is not yet approved for sending"})
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What became of one request."""
+
+    reply: Reply
+    emails: tuple[Message, ...] = ()
+    message_ids: tuple[str, ...] = ()
+    repeated: bool = False
+    withheld: Literal["closed", "silent"] | None = None
+
+
+@dataclass(frozen=True)
+class _Taken:
+    """A send that was delivered."""
+
+    key: str | None
+    reading: RequestReading
+    document: Any
+    outcome: _Outcome
+    at: float
+
+
+class FaultySimulator:
+    def __init__(
+        self, provider: Provider, account: Account, fault: DrillFault, rate_limit_seconds: int
+    ) -> None:
+        block = next((state for state in account_states(provider) if state not in FAULTS), None)
+        self._plain = simulate(provider, account, {"blocked": block, "bad-key": "invalid-key"}.get(fault))
+        self._provider, self._account, self._fault = provider, account, fault
+        self._lacks_block = fault == "blocked" and block is None
+        self._rate_limit_seconds = rate_limit_seconds
+        self._first_send: float | None = None
+        self._taken: list[_Taken] = []
+
+    def answer(self, request: HttpRequest, seconds: float) -> DrillRequest:
+        """Takes a request that arrived so many seconds into the drill, and says what to do with it."""
+        reading, idempotency = read_request(self._provider, request), self._provider.retrying.idempotency
+        # The usual header is logged even where the provider ignores it, since that explains a duplicate.
+        key = request.headers.get(idempotency.header if idempotency else "idempotency-key") or None
+        search = self._search_for(request)
+        if reading.kind == "send":
+            outcome = self._send(request, reading, key, seconds)
+        elif search and self._is_authorised(request):
+            outcome = self._search(search, reading)
+        else:
+            outcome = _Outcome(self._plain.answer(request))
+        return DrillRequest(
+            seconds=seconds,
+            kind="send" if reading.kind == "send" else "search" if search else "other",
+            method=request.method,
+            path=request.path,
+            idempotency_key=key,
+            body=request_text(request),
+            delivered=len(outcome.emails),
+            email=next(iter(outcome.emails), None),
+            repeated=outcome.repeated,
+            reply=None if outcome.withheld else outcome.reply,
+            message_ids=() if outcome.withheld else outcome.message_ids,
+            unanswered=outcome.withheld,
+        )
+
+    def _send(
+        self, request: HttpRequest, reading: RequestReading, key: str | None, seconds: float
+    ) -> _Outcome:
+        is_first = self._first_send is None
+        if self._first_send is None:
+            self._first_send = seconds
+        wait = self._rate_limit_seconds - (seconds - self._first_send)
+        if self._fault == "rate-limit" and wait > 0:
+            return _Outcome(self._rate_limited(reading, wait))
+        if self._fault == "server-error" and is_first:
+            return _Outcome(self._server_error(reading))
+        if self._lacks_block:
+            return _Outcome(as_reply(_BLOCKED, {}))
+        idempotency = self._provider.retrying.idempotency
+        known = self._by_key(idempotency, request, reading, key) if idempotency and key else None
+        outcome = known or self._take(request, reading, key)
+        if self._fault == "silence":
+            return replace(outcome, withheld="silent")
+        is_first_email = bool(outcome.emails) and len(self._taken) == 1
+        if self._fault == "lost-reply" and is_first_email:
+            return replace(outcome, withheld="closed")
+        if self._fault == "late-error" and is_first_email:
+            return _Outcome(self._server_error(reading), outcome.emails)
+        return outcome
+
+    def _take(self, request: HttpRequest, reading: RequestReading, key: str | None) -> _Outcome:
+        before = len(self._plain.emails)
+        reply = self._plain.answer(request)
+        ids = tuple(given_ids(self._provider, reply, reading.route))
+        outcome = _Outcome(reply, tuple(self._plain.emails[before:]), ids)
+        if outcome.emails:
+            self._taken.append(_Taken(key, reading, self._document(request, reading), outcome, time.time()))
+        return outcome
+
+    def _by_key(
+        self, idempotency: Idempotency, request: HttpRequest, reading: RequestReading, key: str
+    ) -> _Outcome | None:
+        """None if the key changes nothing, so that the send is handled like any other."""
+        if not self._is_authorised(request) or not reading.messages:
+            return None
+        if idempotency.longest and len(key) > idempotency.longest:
+            return _Outcome(self._plain.refusal("malformed-request", reading, idempotency.header))
+        first = next((taken for taken in self._taken if taken.key == key), None)
+        if first is None:
+            return None
+        is_same = (first.reading, first.document) == (reading, self._document(request, reading))
+        if example := (idempotency.repeat if is_same else idempotency.conflict):
+            return _Outcome(as_reply(example, self._plain.values(reading)), repeated=True)
+        again = replace(first.outcome, emails=(), repeated=True)
+        if idempotency.repeats_errors and self._fault == "late-error" and first is self._taken[0]:
+            again = _Outcome(self._server_error(reading), repeated=True)
+        headers = again.reply.headers | idempotency.repeat_headers
+        return replace(again, reply=again.reply.model_copy(update={"headers": headers}))
+
+    def _rate_limited(self, reading: RequestReading, wait: float) -> Reply:
+        reply, documented = self._plain.refusal("rate-limit", reading), self._provider.retrying.rate_limit
+        reset = time.time() + wait
+        slots = {
+            "wait_seconds": str(math.ceil(wait)),
+            "reset_epoch": str(math.ceil(reset)),
+            "reset_epoch_ms": str(math.ceil(reset * 1000)),
+            "reset_date": formatdate(math.ceil(reset), usegmt=True),
+        }
+        headers = reply.headers | filled(documented.headers if documented else {}, slots)
+        return Reply(status=429, headers=headers, body=reply.body)
+
+    def _server_error(self, reading: RequestReading) -> Reply:
+        return self._plain.refusal("server-error", reading).model_copy(update={"status": 500})
+
+    def _search_for(self, request: HttpRequest) -> Search | None:
+        path = unquote(request.path.partition("?")[0]).removesuffix("/")
+        for search in self._provider.retrying.searches:
+            pattern = re.sub(r"\\\{\w+\\\}", "[^/]+", re.escape(filled(search.path, self._account.values)))
+            if search.method == request.method and re.fullmatch(pattern, path, re.IGNORECASE):
+                return search
+        return None
+
+    def _search(self, search: Search, reading: RequestReading) -> _Outcome:
+        items = [self._item(search, taken) for taken in reversed(self._taken)]
+        frame = filled(search.body, self._plain.values(reading))
+        body = _with_values(frame, {"{items}": items, "{count}": len(items)})
+        # A form's field may hold bytes.
+        text = json.dumps(body, separators=(",", ":"), default=str)
+        reply = as_reply(Example(status=search.status, body={}), {}).model_copy(update={"body": text})
+        ids = leaves(find_or_none(search.message_ids, {"body": body}))
+        return _Outcome(reply, message_ids=tuple(map(bare_id, ids)))
+
+    def _item(self, search: Search, taken: _Taken) -> Any:
+        slots = self._plain.values(taken.reading) | {
+            "message_id": next(iter(taken.outcome.message_ids), ""),
+            "sent_at": datetime.fromtimestamp(taken.at, UTC).isoformat(timespec="milliseconds")[:-6] + "Z",
+        }
+        item = _with_values(filled(search.item, slots), {"{sent_epoch}": math.ceil(taken.at)})
+        echoed = {
+            field: find_or_none(expression, taken.document) for field, expression in search.copies.items()
+        }
+        sent = taken.document if isinstance(taken.document, dict) else {}
+        for field, prefix in search.gathers.items():
+            echoed[field] = {
+                name[len(prefix) :]: each for name, each in sent.items() if name.startswith(prefix)
+            }
+        for field, value in echoed.items():
+            if value is not None:
+                *parents, last = field.split(".")
+                target = item
+                for parent in parents:
+                    target = target.setdefault(parent, {})
+                target[last] = value
+        return item
+
+    def _document(self, request: HttpRequest, reading: RequestReading) -> Any:
+        """The body of a readable send, without what differs between repeats, such as a form's boundary."""
+        layout = next(route.layout for route in routes_at(self._provider, reading.route) if route.layout)
+        return read_document(self._provider.layouts[layout], request)
+
+    def _is_authorised(self, request: HttpRequest) -> bool:
+        keys = presented_keys(self._provider, request, self._account.values)
+        return self._fault != "bad-key" and self._account.key in keys
+
+
+def _with_values(template: Any, values: dict[str, Any]) -> Any:
+    """Replaces each string that is one of the slots by a value of another type."""
+    if isinstance(template, dict):
+        return {name: _with_values(item, values) for name, item in template.items()}
+    if isinstance(template, list):
+        return [_with_values(item, values) for item in template]
+    return values.get(template, template) if isinstance(template, str) else template
