@@ -1,0 +1,188 @@
+"""Runs a published program again, with the newest release of its dependencies.
+
+Each run is a rehearsal in a scratch repository, whose script restores the published files and installs
+them. So its tests and drills are run, sanitized and judged exactly as an attempt's are.
+"""
+
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from bench.archive import git
+from bench.archive.bundles import read_bundle
+from bench.archive.catalog import ProtocolEntry
+from bench.archive.replays import add_replay
+from bench.archive.repository import Repository, new_run_id
+from bench.attempt.job import Job
+from bench.attempt.sandboxes import docker_factory, local_factory
+from bench.batch.recovery import remove_leftovers
+from bench.batch.runner import Progress, run_jobs
+from bench.evidence.journal import try_lock
+from bench.model.bundle import Bundle
+from bench.model.drills import DrillPlan
+from bench.model.errors import BenchError
+from bench.model.parsing import json_object
+from bench.model.replay import Replay, ReplayFindings, Rerun
+from bench.model.text import clip, one_line
+from bench.rehearsal.stage import Rehearsal
+from bench.rehearsal.steps import Script, Write, as_shell_script
+from bench.sandbox.interface import SandboxFactory
+from bench.study.replay import judge_replay, why_too_cut
+
+_GROUPS = ("dependencies", "devDependencies", "optionalDependencies")
+# With --force, two tools that disagree about a peer do not keep the SDK from being tried.
+_INSTALL = "npm_config_prefer_offline=false npm install --force --prefer-online --loglevel=error 2>&1"
+
+
+@dataclass(frozen=True)
+class Replayed:
+    replay: Replay
+    findings: ReplayFindings
+    path: Path
+
+
+def find_replayable(repository: Repository, typed: str) -> str:
+    """The run ID. Raises if that attempt has no program that was drilled."""
+    run_id = repository.find_run(typed)
+    _drilled(repository, run_id)
+    return run_id
+
+
+def replay_attempt(
+    repository: Repository, run_id: str, sandbox: str | None, progress: Progress, *, commit: bool = False
+) -> Replayed:
+    """Adds the dated record. If the replay cannot be made, this raises and nothing is recorded."""
+    bundle, protocol, plan = _drilled(repository, run_id)
+    evidence = bundle.contents.evidence
+    environment = newest = original = None
+    if why_too_cut(evidence) is None:
+        with try_lock(repository, "replay") as is_ours:
+            if not is_ours:
+                raise BenchError("Another `bench replay` is running in this repository. Wait for it to end.")
+            runner = _Runner(repository, bundle, protocol, sandbox or _default_sandbox(repository, bundle))
+            progress(f"{run_id}: installing the newest releases, then running the tests and drills")
+            environment, newest = runner.sandboxes.describe(protocol.spec.limits), runner.run(newest=True)
+            if judge_replay(plan, evidence, newest, None).broke:
+                progress(f"{run_id}: something broke, so trying the attempt's own versions too")
+                original = runner.run(newest=False)
+    findings = judge_replay(plan, evidence, newest, original)
+    replay = Replay(
+        run_id=run_id,
+        manifest_sha256=bundle.manifest_sha256,
+        at=datetime.now(UTC),
+        outcome=findings.outcome,
+        environment=environment,
+        newest=newest,
+        original=original,
+    )
+    path = add_replay(repository, replay)
+    if commit:
+        git.commit(repository, [path], f"Add replay of {run_id}: {findings.outcome}")
+    return Replayed(replay, findings, path)
+
+
+def _drilled(repository: Repository, run_id: str) -> tuple[Bundle, ProtocolEntry, DrillPlan]:
+    if not (repository.runs / run_id / "attempt.json").exists():
+        raise BenchError(f"The files of {run_id} are not there, as after a purge, so it cannot be replayed.")
+    bundle = read_bundle(repository.runs / run_id)
+    protocol, drills = (
+        repository.catalog.protocol(bundle.attempt.protocol.version),
+        bundle.contents.evidence.drills,
+    )
+    if protocol.spec.drills is None:
+        raise BenchError(
+            f"{run_id} ran under protocol {protocol.spec.version}, which has no drills. "
+            "Replay an attempt made with `--protocol 3.0.0`."
+        )
+    if drills is None or not drills.runs:
+        raise BenchError(
+            f"No program of {run_id} was run in a drill, so a replay has nothing to compare with."
+        )
+    return bundle, protocol, protocol.spec.drills
+
+
+def _default_sandbox(repository: Repository, bundle: Bundle) -> str:
+    """A bundle in git may be a stranger's, whose code must not run on the host because it says so."""
+    if bundle.attempt.environment.sandbox == "local":
+        with suppress(BenchError):
+            if not git.git(repository.root, "ls-files", "--", str(bundle.path)):
+                return "local"
+    return "docker"
+
+
+class _Runner:
+    def __init__(self, repository: Repository, bundle: Bundle, protocol: ProtocolEntry, sandbox: str) -> None:
+        self._bundle, self._protocol = bundle, protocol
+        self._scratch = Repository(repository.private("replay"))
+        self._scratch.catalog = repository.catalog
+        self.sandboxes: SandboxFactory = (
+            local_factory(self._scratch, None, rehearsal=True)
+            if sandbox == "local"
+            else docker_factory(self._scratch, protocol.spec, None, 1)
+        )
+        remove_leftovers(self._scratch, containers=sandbox == "docker")
+
+    def run(self, *, newest: bool) -> Rerun:
+        ref, drills = self._bundle.attempt.provider, self._bundle.contents.evidence.drills
+        script = Script(name="replay", text=_restoring_script(self._bundle, newest=newest))
+        job = Job(
+            new_run_id(ref.name, datetime.now(UTC).date()),
+            self._protocol,
+            self._scratch.catalog.provider(ref.name, ref.revision),
+            Rehearsal(script=script, drill_seconds=drills and drills.deadline),
+        )
+        try:
+            run_jobs(self._scratch, self.sandboxes, [job], lambda _: None).whole()
+            contents = read_bundle(self._scratch.runs / job.run_id).contents
+        finally:
+            shutil.rmtree(self._scratch.root)
+        attempt, workspace = contents.evidence.attempt, contents.evidence.workspace
+        if attempt.faults:
+            raise BenchError(f"{self._bundle.run_id} could not be replayed. {attempt.faults[0].detail}")
+        output = clip(contents.stdout, 8000)
+        if attempt.ending.exit_code == 0:
+            return Rerun(
+                installed=True,
+                install_output=output,
+                dependencies=workspace.dependencies,
+                tests=workspace.tests,
+                drills=contents.evidence.drills,
+            )
+        if not newest:
+            raise BenchError(
+                f"{self._bundle.run_id} cannot be installed even with its own versions, so nothing was "
+                f"recorded. Check that the package registry can be reached. npm said: {one_line(output)}"
+            )
+        return Rerun(installed=False, install_output=output)
+
+
+def _restoring_script(bundle: Bundle, *, newest: bool) -> str:
+    workspace, lockfile = bundle.contents.evidence.workspace, bundle.contents.lockfile
+    files = {file.path: _content(file.diff) for file in workspace.files if file.diff is not None}
+    if not newest and lockfile and json_object(lockfile):
+        files["package-lock.json"] = lockfile
+    elif package := json_object(files["package.json"].removeprefix("\ufeff")):
+        for group in _GROUPS:
+            _set_versions(package.get(group), None if newest else workspace.dependencies)
+        files["package.json"] = json.dumps(package, indent=2) + "\n"
+    writes = as_shell_script(Write(f"./{path}", content) for path, content in files.items())
+    # A bundle does not keep files' modes.
+    return f"(\n{writes}) >/dev/null\nchmod -R u+x .\n{_INSTALL}\n"
+
+
+def _set_versions(group: Any, exact: dict[str, str] | None) -> None:
+    for name, wanted in group.items() if isinstance(group, dict) else ():
+        # A path, an alias or a repository has no newest release.
+        if isinstance(wanted, str) and not {":", "/"} & set(wanted):
+            group[name] = "latest" if exact is None else exact.get(name, wanted)
+
+
+def _content(diff: str) -> str:
+    """Of a file that the diff adds whole."""
+    lines = diff.split("\n")[1:-1]
+    text = "".join(f"{line[1:]}\n" for line in lines if line.startswith("+"))
+    return text[:-1] if lines and lines[-1].startswith("\\") else text

@@ -1,0 +1,108 @@
+"""What the pages show of drills and replays. The templates are in `templates/drills/`."""
+
+from dataclasses import dataclass
+
+from bench.archive.replays import read_replay, replay_paths
+from bench.archive.repository import Repository
+from bench.judge.drills import judge_drills
+from bench.model.bundle import Bundle
+from bench.model.drills import Drill, DrillRequest, DrillResult, DrillRun
+from bench.model.replay import Replay, ReplayFindings
+from bench.model.text import counted
+from bench.results.collection import StudyResults
+from bench.results.drills import DrillCell, drill_cells
+from bench.study.replay import judge_replay
+
+_MOST_REPLAYS = 10
+
+
+@dataclass(frozen=True)
+class Event:
+    """One request in a drill's timeline."""
+
+    request: DrillRequest
+    tone: str
+    """The CSS class of its mark."""
+    answer: str
+    effect: str
+
+
+@dataclass(frozen=True)
+class DrillView:
+    drill: Drill
+    result: DrillResult
+    run: DrillRun
+    events: list[Event]
+    span: float
+    """The seconds that the timeline covers."""
+
+
+def drill_rows(repository: Repository, study: StudyResults) -> dict[str, list[DrillCell]]:
+    """For `drills/table.html`: each provider's cells, in the ranking's order. Empty without drills."""
+    plan = repository.catalog.protocol(study.entry.spec.protocol.version).spec.drills
+    if plan is None or not any(summary.drills for summary in study.state.summaries):
+        return {}
+
+    def cells(provider: str) -> list[DrillCell]:
+        states = (listing.state for listing in study.repetitions_of(provider))
+        return drill_cells(
+            plan.drills, ((each.run_id, each.summary.drills) for each in states if each.summary)
+        )
+
+    return {placing.provider: cells(placing.provider) for placing in study.placings}
+
+
+def attempt_context(repository: Repository, bundle: Bundle) -> dict[str, object]:
+    """For `drills/attempt.html`. Replays come newest first."""
+    evidence, ref = bundle.contents.evidence, bundle.attempt.provider
+    plan, log = repository.catalog.protocol(bundle.attempt.protocol.version).spec.drills, evidence.drills
+    views: list[DrillView] = []
+    replays: list[tuple[Replay, ReplayFindings]] = []
+    if plan and log:
+        drills, runs = {drill.id: drill for drill in plan.drills}, {run.id: run for run in log.runs}
+        views = [
+            _view(drills[result.id], result, runs[result.id])
+            for result in judge_drills(plan, log)
+            if result.id in runs
+        ]
+        records = map(read_replay, replay_paths(repository, bundle.run_id)[: -_MOST_REPLAYS - 1 : -1])
+        replays = [(each, judge_replay(plan, evidence, each.newest, each.original)) for each in records]
+    return {
+        "drill_plan": plan,
+        "drill_log": log,
+        "drill_views": views,
+        "retrying": repository.catalog.provider(ref.name, ref.revision).spec.retrying,
+        "replays": replays,
+    }
+
+
+def _view(drill: Drill, result: DrillResult, run: DrillRun) -> DrillView:
+    events, delivered = [], 0
+    for request in run.requests:
+        events.append(Event(request, _tone(request), _answer(request), _effect(request, delivered)))
+        delivered += request.delivered
+    return DrillView(
+        drill, result, run, events, max(run.seconds, 1, *(each.seconds for each in run.requests))
+    )
+
+
+def _tone(request: DrillRequest) -> str:
+    if request.reply is None:
+        return "harness-error"
+    return "pass" if request.reply.status < 300 else "blocked" if request.reply.status < 500 else "fail"
+
+
+def _answer(request: DrillRequest) -> str:
+    if request.reply:
+        return f"HTTP {request.reply.status}"
+    return "Connection closed" if request.unanswered == "closed" else "Never answered"
+
+
+def _effect(request: DrillRequest, delivered_before: int) -> str:
+    if request.delivered:
+        return f"{counted(request.delivered, 'email')} delivered{' again' if delivered_before else ''}"
+    if request.repeated:
+        return "Known idempotency key, so nothing delivered"
+    if request.kind == "search":
+        return "Found the email" if request.message_ids else "Found nothing"
+    return "Nothing delivered" if request.kind == "send" else ""
