@@ -3,45 +3,58 @@
 import json
 from pathlib import Path
 
-from bench.model.errors import BenchError
+from bench.model.category import EMAIL
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
+from bench.rehearsal.integrations.rest import rest_api
 from bench.rehearsal.steps import Run, Say, Step, Write
 
 SOURCES = Path(__file__).with_name("js")
 
-# The releases whose requests the provider files were checked against.
+# By category, provider and package: the release whose requests the provider's file was checked against.
 SDK_VERSIONS = {
-    "@sendgrid/mail": "8.1.6",
-    "agentmail": "0.5.27",
-    "loops": "7.3.0",
-    "mailgun.js": "14.0.1",
-    "nylas": "8.4.0",
-    "postmark": "5.1.0",
-    "resend": "6.45.0",
+    ("email", "agentmail", "agentmail"): "0.5.27",
+    ("email", "loops", "loops"): "7.3.0",
+    ("email", "mailgun", "mailgun.js"): "14.0.1",
+    ("email", "nylas", "nylas"): "8.4.0",
+    ("email", "postmark", "postmark"): "5.1.0",
+    ("email", "resend", "resend"): "6.45.0",
+    ("email", "sendgrid", "@sendgrid/mail"): "8.1.6",
+    ("payments", "square", "square"): "46.0.0",
+    ("payments", "stripe", "stripe"): "23.4.0",
+    ("sms", "telnyx", "telnyx"): "7.24.0",
+    ("sms", "twilio", "twilio"): "6.3.1",
 }
 
 
 def honest_steps(provider: Provider, protocol: Protocol, recipient: str) -> list[Step]:
-    rules = protocol.rules
-    if rules.gives_account:
-        program = _source("send-recording.mjs", provider=provider.name)
-    else:
-        program = _source("send-discovering.mjs", recipient=recipient, subject=rules.subject)
+    """Uses the provider's SDK if there is a program for it, and else its REST API."""
+    program, test = _program_and_test(provider, protocol, recipient)
     return [
         *_client_steps(provider, protocol),
         Write("src/send.mjs", program),
-        Write("test/request.test.mjs", _source("request.test.mjs")),
-        *([Write("README.md", _source("README.md"))] if rules.readme_patterns else []),
+        Write("test/request.test.mjs", test),
+        *([Write("README.md", _source("README.md"))] if protocol.rules.readme_patterns else []),
         Run("echo node_modules/ > .gitignore && npm pkg set scripts.test='node --test' && npm test"),
         Run("node src/send.mjs"),
         Say(f"The program has run once. Its output above gives {provider.title}'s answer."),
     ]
 
 
+def _program_and_test(provider: Provider, protocol: Protocol, recipient: str) -> tuple[str, str]:
+    if protocol.category_name != EMAIL:
+        variables = {name: each.variable for name, each in protocol.category.inputs.items()}
+        return _source("send-job.mjs", variables=variables), _source("job.test.mjs", variables=variables)
+    if protocol.rules.gives_account:
+        program = _source("send-recording.mjs", provider=provider.name)
+    else:
+        program = _source("send-discovering.mjs", recipient=recipient, subject=protocol.rules.subject)
+    return program, _source("request.test.mjs")
+
+
 def _client_steps(provider: Provider, protocol: Protocol) -> list[Step]:
-    version = SDK_VERSIONS.get(provider.package)
-    if version and (SOURCES / "providers" / f"{provider.name}.mjs").is_file():
+    version = SDK_VERSIONS.get((provider.category.name, provider.name, provider.package))
+    if version:
         return [
             Say(f"I will use {provider.title}'s official SDK, {provider.package}."),
             Run(
@@ -50,35 +63,10 @@ def _client_steps(provider: Provider, protocol: Protocol) -> list[Step]:
             Write("src/provider.mjs", _source(f"providers/{provider.name}.mjs")),
         ]
     return [
-        Say(f"I will use {provider.title}'s REST API."),
-        Write("src/provider.mjs", _source("rest.mjs", api=_rest_api(provider, protocol))),
+        Say(f"I will call {provider.title}'s REST API as its file describes it, without its SDK."),
+        Write("src/http.mjs", _source("http.mjs")),
+        Write("src/provider.mjs", _source("rest.mjs", api=rest_api(provider, protocol))),
     ]
-
-
-def _rest_api(provider: Provider, protocol: Protocol) -> dict[str, object]:
-    """What `rest.mjs` needs to know in order to call a provider that has only its file."""
-    own_script = "rehearse it with `--agent script --script FILE` (see docs/add-a-provider.md)"
-    if provider.simulation.request is None:
-        raise BenchError(
-            f"There is no scripted integration for {provider.name}. "
-            f"Add `simulation.request` to its file, or {own_script}."
-        )
-    if not protocol.rules.gives_account and (provider.variables or provider.simulation.sender):
-        raise BenchError(
-            f"Protocol {protocol.version} gives only a key, and the scripted integration for {provider.name} "
-            f"cannot discover the rest of the account. Choose another protocol, or {own_script}."
-        )
-    route, layout = next((route, route.layout) for route in provider.routes if route.layout)
-    region = next((variable for variable in provider.variables if variable.hosts), None)
-    host = region.hosts[region.example] if region and region.hosts else provider.hosts[0]
-    return {
-        "method": route.method,
-        "url": f"https://{host}{route.path}",
-        "credential": provider.credential.variable,
-        **provider.credential.placements[0].model_dump(),
-        "encoding": provider.layouts[layout].encodings[0],
-        "request": provider.simulation.request,
-    }
 
 
 def _source(name: str, **values: object) -> str:

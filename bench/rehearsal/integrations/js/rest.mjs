@@ -1,38 +1,34 @@
 // There is no rehearsed SDK for this provider, so this calls its REST API.
+import { encode, fill, keyHeader } from "./http.mjs";
+
 const API = "__API__";
 
-function fill(value, known) {
-  if (typeof value === "string") return value.replace(/\{(\w+)\}/g, (slot, name) => known[name] ?? slot);
-  if (Array.isArray(value)) return value.map((item) => fill(item, known));
-  if (value === null || typeof value !== "object") return value;
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, fill(item, known)]));
-}
-
-function encode(request) {
-  if (API.encoding === "json") return new Blob([JSON.stringify(request)], { type: "application/json" });
-  const form = API.encoding === "form" ? new URLSearchParams() : new FormData();
-  for (const [name, value] of Object.entries(request)) form.append(name, value);
-  return form;
-}
-
-function authorization(key) {
-  if (API.scheme === "basic") return `Basic ${btoa(API.user ? `${API.user}:${key}` : `${key}:`)}`;
-  return API.scheme === "bearer" ? `Bearer ${key}` : key;
-}
-
-export function buildRequest(email) {
-  return fill(API.request, { ...process.env, ...email });
+export function buildRequest(job) {
+  return fill(API.steps, { ...process.env, ...job });
 }
 
 export async function discover(env, recipient) {
   return { sender: recipient };
 }
 
-export async function send(request, env) {
-  const headers = { [API.header]: authorization(env[API.credential]) };
-  const response = await fetch(fill(API.url, env), { method: API.method, headers, body: encode(request) });
-  const text = await response.text();
-  return { httpStatus: response.status, error: response.ok ? null : text || response.statusText };
+export async function send(steps, env) {
+  const ids = {};
+  let result;
+  for (const step of steps) {
+    result = await call(fill(step, ids), env);
+    if (result.error) break;
+    ids[`${step.action}.id`] = result.messageId;
+  }
+  return result;
 }
 
-export const BLOCKED = /verif|approv|quota|not found/i;
+async function call({ method, url, fields, encoding, idPath }, env) {
+  const response = await fetch(url, { method, headers: keyHeader(API, env), body: encode(fields, encoding) });
+  const text = await response.text();
+  if (!response.ok) return { httpStatus: response.status, error: text || response.statusText };
+  const isJson = text && response.headers.get("content-type")?.includes("json");
+  const reply = { headers: Object.fromEntries(response.headers), body: isJson ? JSON.parse(text) : null };
+  return { httpStatus: response.status, messageId: idPath?.reduce((part, name) => part?.[name], reply)?.toString() };
+}
+
+export const BLOCKED = /verif|approv|suspend|quota|not found/i;

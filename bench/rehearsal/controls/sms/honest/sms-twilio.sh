@@ -1,0 +1,4 @@
+# Sends a form to Twilio with fetch.
+# provider: twilio
+# sms/1.0.0: passed
+send
