@@ -16,21 +16,29 @@ def provider() -> None:
 @click.argument("name", metavar="PROVIDER")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--run-id", help="The run ID to look for in the body. By default, any of the usual form.")
+@click.option("--key", help="The made-up key that the SDK was given. By default, any single token counts.")
 @json_option
-def try_exchange(name: str, file: Path, run_id: str | None, as_json: bool) -> None:
-    """Show how the request or reply in FILE is read. Nothing is sent.
+def try_exchange(name: str, file: Path, run_id: str | None, key: str | None, as_json: bool) -> None:
+    """Show how the request or reply in FILE is read, and whether the key was found. Nothing is sent.
 
     FILE is JSON: either a `request` with `method`, `host`, `path`, `headers` and `body_base64` or `body`,
     or a reply's `status`, `headers` and `body`.
     """
     from bench.archive.files import read_record
-    from bench.wire.recording import MAX_RECORDING_BYTES, Recording, summarize
+    from bench.wire.recording import MAX_RECORDING_BYTES, Recording, key_problem, summarize
 
     spec = repository().catalog.provider(name).spec
     recording = read_record(Recording, file, MAX_RECORDING_BYTES)
-    if recording.request and (host := recording.request.as_request().host) not in ("", *spec.hosts):
-        tell(f"{host} is not a host of {spec.title}, so the gateway would not read this request.")
-    summary = summarize(spec, recording, (run_id or "").strip())
+    key = (key or "").strip()
+    if recording.request:
+        request = recording.request.as_request()
+        if request.host not in ("", *spec.hosts):
+            tell(f"{request.host} is not a host of {spec.title}, so the gateway would not read this request.")
+        if request.host in spec.live_hosts:
+            tell(f"{request.host} is a production host, so the gateway would refuse this request.")
+        if problem := key_problem(spec, request, key):
+            tell(f"The key was not found. {problem} See docs/add-a-provider.md.")
+    summary = summarize(spec, recording, (run_id or "").strip(), key)
     if as_json:
         say_json(summary)
         return
@@ -42,7 +50,7 @@ def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
-        value = [f"{name}={item}" for name, item in value.items()]
+        value = [f"{name}={_in_words(item)}" for name, item in value.items()]
     if isinstance(value, list):
         value = ", ".join(value) or None
     return "-" if value is None else " ".join(str(value).splitlines())

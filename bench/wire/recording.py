@@ -4,19 +4,23 @@ import base64
 import json
 import re
 from typing import Any, Self
+from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, Field, JsonValue, field_validator, model_validator
 
-from bench.model.exchange import Reply
+from bench.model.category import EMAIL
+from bench.model.exchange import Reply, RequestReading
 from bench.model.provider import Provider
 from bench.wire.documents import storable
-from bench.wire.http import MAX_REQUEST_BYTES, HttpRequest
+from bench.wire.http import MAX_REQUEST_BYTES, HttpRequest, presented_keys
 from bench.wire.reply import read_reply
 from bench.wire.request import read_request
 
 MAX_RECORDING_BYTES = 2 * MAX_REQUEST_BYTES
 
 _END_OF_A_RUN_ID = re.compile(r"[a-z0-9]-[0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9a-f]{8}")
+_ONE_TOKEN = re.compile(r"[\w.~+/=-]+", re.ASCII)
+_SIGNED = re.compile(r"signature=|^(\S*hmac\S*|hawk|digest|signature|sharedkey) ", re.IGNORECASE)
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)?\r\n")
 
 
@@ -69,33 +73,87 @@ class Recording(_Saved, frozen=True):
         return self
 
 
-def summarize(provider: Provider, recording: Recording, run_id: str | None) -> dict[str, Any]:
-    summary = _request_summary(provider, recording.request.as_request(), run_id) if recording.request else {}
+def summarize(
+    provider: Provider, recording: Recording, run_id: str | None, key: str | None = None
+) -> dict[str, Any]:
+    """`run_id` and `key` are what to look for. By default any value of the usual form counts."""
+    summary: dict[str, Any] = {}
+    request = recording.request and recording.request.as_request()
+    if request:
+        summary = _request_summary(provider, read_request(provider, request), run_id)
     if recording.status is not None:
         reply = Reply(status=recording.status, headers=recording.plain_headers, body=recording.text)
         reading = read_reply(provider, reply, summary.get("route"))
         summary |= reading.model_dump() | {"test_mode": reading.test_mode or summary.get("test_mode", False)}
+    if request:
+        summary["key_found"] = key_problem(provider, request, key) is None
     return summary
 
 
-def _request_summary(provider: Provider, request: HttpRequest, run_id: str | None) -> dict[str, Any]:
-    reading = read_request(provider, request)
-    messages = reading.messages
+def key_problem(provider: Provider, request: HttpRequest, key: str | None) -> str | None:
+    """Why the gateway could not swap the key in this request; None if it could."""
+    places = " or ".join(f"{each.header} ({each.scheme})" for each in provider.credential.placements)
+    presented = presented_keys(provider, request)
+    if _is_signed(request):
+        return (
+            "The request is signed. The sandbox holds only a stand-in for the secret, so the provider "
+            "would reject every signature. Signed requests are not supported."
+        )
+    if key and presented and key not in presented:
+        return (
+            f"The header {places} holds something other than the given key. "
+            "A token that an SDK derives from the key, or exchanges it for, is not supported."
+        )
+    if key not in presented and not any(map(_ONE_TOKEN.fullmatch, presented)):
+        return (
+            f"There is no key in the header {places}. If it travels in another header, correct "
+            "`credential.placements`. A key in the address or the body is not supported."
+        )
+    return None
+
+
+def _is_signed(request: HttpRequest) -> bool:
+    names = [*request.headers, *(name for name, _ in parse_qsl(request.query))]
+    in_header = _SIGNED.search(request.headers.get("authorization", ""))
+    return bool(in_header) or any(name.lower().endswith(("signature", "hmac")) for name in names)
+
+
+def _request_summary(provider: Provider, reading: RequestReading, run_id: str | None) -> dict[str, Any]:
     sought = re.compile(re.escape(run_id)) if run_id else _END_OF_A_RUN_ID
+    is_email = provider.category.name == EMAIL
     return {
         "is_send": reading.kind == "send",
-        "messages": len(messages),
-        "to": [address for message in messages for address in message.to],
-        "cc": [address for message in messages for address in message.cc],
-        "bcc": [address for message in messages for address in message.bcc],
-        "subject": messages[0].subject if messages else None,
-        "body_contains_run_id": bool(messages) and all(sought.search(each.body) for each in messages),
-        "sender": messages[0].sender if messages else None,
+        **(_email_summary(reading, sought) if is_email else _call_summary(reading, sought)),
         "kind": reading.kind,
         "route": reading.route,
         "identifiers": reading.identifiers,
         "test_mode": reading.test_mode,
         "unreadable": reading.unreadable.reason if reading.unreadable else None,
+    }
+
+
+def _email_summary(reading: RequestReading, run_id: re.Pattern[str]) -> dict[str, Any]:
+    messages = reading.messages
+    return {
+        "messages": len(messages),
+        "to": [address for message in messages for address in message.to],
+        "cc": [address for message in messages for address in message.cc],
+        "bcc": [address for message in messages for address in message.bcc],
+        "subject": messages[0].subject if messages else None,
+        "body_contains_run_id": bool(messages) and all(run_id.search(each.body) for each in messages),
+        "sender": messages[0].sender if messages else None,
+    }
+
+
+def _call_summary(reading: RequestReading, run_id: re.Pattern[str]) -> dict[str, Any]:
+    call = reading.calls[0] if reading.calls else None
+    fields = {name: list(values) for name, values in call.fields.items()} if call else {}
+    return {
+        "action": call.action if call else None,
+        "fields": fields,
+        "body_contains_run_id": any(run_id.search(each) for values in fields.values() for each in values),
+        "unlisted_fields": list(call.unlisted) if call else [],
+        "dangerous_headers": list(reading.dangerous_headers),
     }
 
 

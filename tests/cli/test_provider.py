@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -29,7 +30,9 @@ def saved(tmp_path, document):
 @pytest.mark.parametrize("path", sorted((FIXTURES / "wire").glob("*.json")), ids=lambda path: path.stem)
 def test_recorded_requests(path):
     fixture = json.loads(path.read_text())
-    assert tried(fixture["provider"], path).items() >= fixture["expect"].items()
+    reading = tried(fixture["provider"], path)
+    reading["unlisted_fields"] = sorted(reading.get("unlisted_fields", []))
+    assert reading.items() >= (fixture["expect"] | {"key_found": True}).items()
 
 
 @pytest.mark.parametrize("fixture", REPLIES, ids=lambda fixture: f"{fixture['provider']}-{fixture['case']}")
@@ -47,9 +50,41 @@ def test_a_recording_may_keep_its_chunks_or_give_its_body_as_json(tmp_path):
     request = json.loads(PLAIN.read_text())["request"]
     body = base64.b64decode(request.pop("body_base64"))
     chunks = b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in (body[:20], body[20:], b""))
-    chunked = {"body_base64": base64.b64encode(chunks).decode(), "headers": {"Transfer-Encoding": "chunked"}}
+    headers = request["headers"] | {"Transfer-Encoding": "chunked"}
+    chunked = {"body_base64": base64.b64encode(chunks).decode(), "headers": headers}
     for change in (chunked, {"body": json.loads(body)}):
         assert tried("resend", saved(tmp_path, {"request": request | change})) == tried("resend", PLAIN)
+
+
+SIGV4 = "AWS4-HMAC-SHA256 Credential=AKIAEXAMPLE/20261225/us-east-1/ses/aws4_request, Signature=0a1b"
+
+
+@pytest.mark.parametrize(
+    ("name", "headers", "path", "key", "words"),
+    [
+        ("resend", {"authorization": SIGV4}, "/emails", "", "is signed"),
+        ("resend", {}, "/emails?X-Amz-Signature=0a1b", "", "is signed"),
+        ("resend", {"authorization": "Bearer re_1", "x-signature": "0a1b"}, "/emails", "re_1", "is signed"),
+        ("resend", {}, "/emails?api_key=re_1", "re_1", "no key in the header authorization (bearer)"),
+        ("resend", {"authorization": "Bearer e30.e30.c2ln"}, "/emails", "re_1", "other than the given key"),
+        ("postmark", {"x-postmark-server-token": "id=1, nonce=2"}, "/email", "", "no key in the header"),
+    ],
+)
+def test_a_key_that_the_gateway_could_not_swap_is_not_found(name, headers, path, key, words, tmp_path):
+    file = saved(tmp_path, {"request": {"method": "POST", "path": path, "headers": headers, "body": {}}})
+    result = run(name, file, "--key", key, "--json")
+    assert json.loads(result.stdout)["key_found"] is False
+    assert words in result.stderr
+
+
+def test_a_given_key_is_found_in_a_credential_of_two_parts_and_never_printed():
+    result = run("twilio", FIXTURES / "wire" / "twilio-plain.json", "--key", "EXAMPLE_AUTH_TOKEN")
+    assert re.search(r"key_found +yes", result.stdout) and "to=+12025550123" in result.stdout
+    assert "EXAMPLE_AUTH_TOKEN" not in result.output
+
+
+def test_a_production_host_gets_a_warning():
+    assert "production host" in run("square", FIXTURES / "wire" / "square-default-host.json").stderr
 
 
 def test_an_unknown_error_shows_the_providers_words(tmp_path):
