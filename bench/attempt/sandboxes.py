@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import socket
 import threading
+from dataclasses import replace
 
 from bench.agents.adapter import Adapter
 from bench.archive.repository import Repository
@@ -29,9 +30,13 @@ def owner_of(repository: Repository) -> str:
 
 
 def recipe_for(protocol: Protocol, agent: Adapter | None) -> Recipe:
+    tools = frozenset((*protocol.tools, *(agent.tools if agent else ())))
+    recipe = Recipe(agent.name if agent else SCRIPT, None, protocol.image, None, tools, protocol.version)
     if agent is None:
-        return Recipe(SCRIPT, None, protocol.image, protocol=protocol.version)
-    return Recipe(agent.name, f"{agent.package}@{agent.version}", protocol.image, protocol=protocol.version)
+        return recipe
+    if agent.installer == "pypi":
+        return replace(recipe, python_package=agent.requirement)
+    return replace(recipe, package=agent.requirement)
 
 
 def docker_factory(

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from bench.agents import adapter, adapter_names
+from bench.agents.services import KEY_SHAPES
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.model.provider import SHAPE_PLACEHOLDER
@@ -42,10 +42,8 @@ def known_shapes(repository: Repository, *, released: bool = False) -> frozenset
     With `released`, only those that the first release looked for, and so masked: its model services' and
     the email providers'. Files of format 1 are held to these, so that no new shape fails an old file.
     """
-    shapes = {credential.shape for name in adapter_names() for credential in adapter(name).credentials}
-    if released:
-        shapes = set(_RELEASED_MODEL_SHAPES)
-    for name in repository.catalog.provider_names():
+    shapes = set(_RELEASED_MODEL_SHAPES if released else KEY_SHAPES)
+    for name in repository.catalog.provider_names() if released else repository.catalog.all_provider_names():
         for revision in repository.catalog.revisions(name):
             with suppress(BenchError):  # The check of versions reports a broken provider file.
                 shapes.add(repository.catalog.provider(name, revision).spec.credential.shape)
