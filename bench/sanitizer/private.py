@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["provider-key", "model-key", "address", "domain", "identifier", "host-detail"]
+Kind = Literal["provider-key", "model-key", "address", "domain", "phone", "identifier", "host-detail"]
 
 # Anything shorter, such as the grant `me`, is part of too many words and hides nothing.
 SHORTEST = 5
@@ -26,6 +26,14 @@ class Private:
     def is_word(self) -> bool:
         """A name or a number, which is private only where it stands alone."""
         return self.kind == "identifier" and (self.value.isalpha() or self.value.isdigit())
+
+
+class Word(Private):
+    """A name that is private only where it stands alone, whatever its characters are."""
+
+    @property
+    def is_word(self) -> bool:
+        return True
 
 
 def key(value: str, kind: Kind, shape: str) -> Private:

@@ -1,9 +1,14 @@
-"""The forms in which programs print a value. All are in lower case, since the search ignores case."""
+"""The forms in which programs print a value. The search ignores their case and the gaps of `views.GAPS`."""
 
 import base64
 from collections.abc import Callable, Iterator
 from itertools import combinations, takewhile
 from operator import eq
+
+from bench.sanitizer.parts import Pieces
+from bench.sanitizer.phones import unmistakable_digits
+from bench.sanitizer.private import SHORTEST, Private
+from bench.sanitizer.views import squeeze
 
 LEAK_LENGTH = 16
 """This many consecutive characters of a key, past its public prefix, are a leak."""
@@ -12,54 +17,93 @@ _ESCAPES: tuple[Callable[[int], bytes], ...] = (
     lambda byte: b"%%%02x" % byte,
     lambda byte: b"%%25%02x" % byte,
     lambda byte: b"\\u%04x" % byte,
-    lambda byte: b"\\\\u%04x" % byte,
     lambda byte: b"\\x%02x" % byte,
     lambda byte: b"&#%d;" % byte,
     lambda byte: b"&#x%02x;" % byte,
     lambda byte: b"=%02x" % byte,
-    lambda byte: b"\\%c" % byte,
-    lambda byte: b"\\\\%c" % byte,
 )
+# As Buffer, byte arrays, `xxd -i`, `od -b` and C strings show a byte.
+_BYTE_FORMATS = (b"%02x", b"%d", b"0x%02x", b"\\x%02x", b"%03o")
+# As `hexdump` and `od` show two bytes by default, and as `od -tx4` and `xxd -e` show four.
+_WORD_FORMATS = ((2, b"%04x"), (2, b"%06o"), (4, b"%08x"))
 _MOST_MIXED_SYMBOLS = 5
 # Shorter stretches of base64 or hex would turn up in any lockfile by chance.
 _SHORTEST_ENCODED = 8
 
 
-def of_value(value: str) -> set[bytes]:
+def of(private: Private) -> set[bytes]:
+    """The forms that count only when whole."""
+    if isinstance(private, Pieces):
+        return _of_pieces(private)
+    if private.kind == "host-detail":
+        raw = private.value.encode()
+        return {raw, raw.replace(b"/", b"%2f"), raw.replace(b" ", b"%20")}
+    if private.kind == "phone":
+        # In plain text the phone finder looks for it. Here it is in a dump, wrapped or encoded.
+        return _of_value(private.value[1:]) | _of_value(unmistakable_digits(private.value))
+    return _of_value(private.value)
+
+
+def _of_value(value: str) -> set[bytes]:
     """An address, a domain or an identifier, whole."""
-    spellings: set[bytes] = set()
+    raw = value.encode()
+    spellings = {*_escaped(raw), _characters(raw)}
     for cased in {value, value.lower(), value.upper()}:
-        raw = cased.encode()
+        encoded = (*_base64(cased.encode()), cased.encode().hex().encode())
         spellings.update(
-            form for form in (*_base64(raw), raw.hex().encode()) if len(form) >= _SHORTEST_ENCODED
+            form for form in encoded if len(form) >= _SHORTEST_ENCODED + 2 * (len(raw) < SHORTEST)
         )
-        spellings.update(_escaped(raw))
-        spellings.add(cased.encode("unicode_escape"))
-    spellings.add(value.encode("utf-16-le").removesuffix(b"\0"))
-    return {spelling.lower() for spelling in spellings}
+        spellings.update((cased.encode(), cased.encode("unicode_escape")))
+    if len(raw) >= SHORTEST:
+        spellings.update(_bytes(raw), _words(raw), [b"".join(f"{byte:08b}".encode() for byte in raw)])
+    if b"@" in raw:
+        spellings.update(
+            raw.replace(b"@", between) for between in (b"", b'""', b"[at]", b"(at)", b"&commat;")
+        )
+    return spellings
 
 
-def of_host_detail(value: str) -> set[bytes]:
-    """A path or a host's name, as tools print them: plain, in JSON or in a URL."""
-    raw = value.encode().lower()
-    return {raw, raw.replace(b"/", b"\\/"), raw.replace(b"/", b"%2f"), raw.replace(b" ", b"%20")}
+def _of_pieces(pieces: Pieces) -> set[bytes]:
+    """The windows, and longer ones as bytes: Node prints only the start of a long Buffer."""
+    raw = pieces.value.encode()
+    longer = [part for part in _windows(raw, _SHORTEST_ENCODED) if part[1:-1].lower() in pieces.windows]
+    return {*pieces.windows, *(form for part in longer for form in _bytes(part, _BYTE_FORMATS[:2]))}
 
 
-def of_key(key: str, shape: str) -> set[bytes]:
-    """A key, whole or in any piece that is long enough to matter."""
-    public = sum(takewhile(bool, map(eq, key, shape.partition("{")[0])))
-    secret = key[public:].encode()
-    spellings = of_value(key)
-    if len(secret) >= LEAK_LENGTH:
-        spellings.update(_pieces(secret, LEAK_LENGTH))
-        spellings.update(_pieces(secret.hex().encode(), 2 * LEAK_LENGTH, stride=2))
-        for encoded in _base64(secret):
-            spellings.update(_pieces(encoded, LEAK_LENGTH * 4 // 3 - 1))
-    return {spelling.lower() for spelling in spellings}
+def of_secret(key: Private) -> set[tuple[bytes, int]]:
+    """The forms of a key past its public prefix, each with the length of the shortest stretch that leaks."""
+    public = sum(takewhile(bool, map(eq, key.value, key.shape.partition("{")[0])))
+    secret = key.value[public:].encode()
+    if len(secret) < LEAK_LENGTH:
+        return set()
+    listed = (squeeze(form) for form in (_characters(secret), *_bytes(secret), *_words(secret)))
+    return {
+        (squeeze(secret), LEAK_LENGTH),
+        *((squeeze(form), LEAK_LENGTH * 4 // 3 - 1) for form in _base64(secret)),
+        *((form, len(form) * LEAK_LENGTH // len(secret)) for form in listed),
+    }
 
 
-def _pieces(text: bytes, length: int, stride: int = 1) -> Iterator[bytes]:
+def _windows(text: bytes, length: int, stride: int = 1) -> Iterator[bytes]:
     return (text[start : start + length] for start in range(0, len(text) - length + 1, stride))
+
+
+def _characters(raw: bytes) -> bytes:
+    """As in `['a', 'b']`."""
+    return b'","'.join(_windows(raw, 1))
+
+
+def _bytes(raw: bytes, formats: tuple[bytes, ...] = _BYTE_FORMATS) -> Iterator[bytes]:
+    return (each * len(raw) % tuple(raw) for each in formats)
+
+
+def _words(raw: bytes) -> Iterator[bytes]:
+    """At each alignment, the little-endian words that lie wholly inside the value."""
+    for size, each in _WORD_FORMATS:
+        for skipped in range(size):
+            words = list(_windows(raw[skipped:], size, stride=size))
+            if len(words) * size >= SHORTEST:
+                yield b"".join(each % int.from_bytes(word, "little") for word in words)
 
 
 def _base64(raw: bytes) -> Iterator[bytes]:
@@ -76,9 +120,8 @@ def _escaped(raw: bytes) -> Iterator[bytes]:
     symbols = sorted({byte for byte in raw if not bytes([byte]).isalnum()})
     sizes = range(1, len(symbols) + 1) if len(symbols) <= _MOST_MIXED_SYMBOLS else (1, len(symbols))
     choices = [set(choice) for size in sizes for choice in combinations(symbols, size)]
-    yield raw
     for escape in _ESCAPES:
         for chosen in choices:
             yield b"".join(escape(byte) if byte in chosen else bytes([byte]) for byte in raw)
-    for escape in _ESCAPES:
-        yield b"".join(map(escape, raw))
+        for cased in (raw, raw.lower(), raw.upper()):
+            yield b"".join(map(escape, cased))

@@ -10,7 +10,7 @@ from bench.archive.repository import Repository
 from bench.gateway.keys import make_up
 from bench.rehearsal.simulator import made_up_account
 from bench.sanitizer.account import account_values
-from bench.sanitizer.private import key
+from bench.sanitizer.private import Private, key
 from bench.sanitizer.replace import Sanitizer
 from tests.support import FIXTURES, PROJECT
 
@@ -22,7 +22,7 @@ TARGET_GROWTH = 1.3
 def main():
     provider = Repository(PROJECT).catalog.provider("nylas").spec
     account = made_up_account(provider)
-    shapes = [provider.credential.shape, adapter("claude-code").credentials[0].shape] * 2
+    shapes = [provider.credential.shape, adapter("claude-code").service.credentials[0].shape] * 2
     keys = [key(make_up(shape), "provider-key", shape) for shape in shapes]
     started = time.process_time()
     sanitizer = Sanitizer([*keys, *account_values(provider, account, [], "")])
@@ -35,8 +35,11 @@ def main():
         "wrapped base64": base64.encodebytes(noise),
         "noise": noise,
     }
+    cases = [(name, block, sanitizer) for name, block in inputs.items()]
+    phones = [Private(f"+1207555010{number}", "phone", f"+1999000000{number}") for number in range(2)]
+    cases.append(("trace, with two phone numbers to look for", trace * 100, Sanitizer([*keys, *phones])))
     missed = False
-    for name, block in inputs.items():
+    for name, block, sanitizer in cases:
         speeds = []
         for blocks in (25, 100):
             started = time.process_time()

@@ -1,0 +1,88 @@
+"""Finds phone numbers by their digits, however those are grouped and whatever stands before them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import phonenumbers
+from ahocorasick_rs import BytesAhoCorasick
+
+from bench.sanitizer.private import Private
+from bench.sanitizer.views import View, blank
+
+# Also the bytes of no-break and thin spaces, of Unicode's dashes and of its direction marks.
+_SEPARATORS = b" \0\\-.()/_+\xc2\xa0\xe2\x80\x89\x8e\x90\x91\x92\x93\x94\xaa\xac\xaf"
+_ESCAPED_SEPARATORS = (
+    re.compile(rb"%(?:25)?(?:2[089dDeE]|[cC]2%[aA]0|[eE]2%80%[89aA]\w)"),
+    re.compile(rb"\\u(?:00[aA]0|20[012][0-9a-fA-F])"),
+    re.compile(rb"&(?:nbsp|#160|#8209);"),
+)
+_SHORTEST_LOCAL, _SHORTEST_CUT = 7, 8
+# Fewer digits may be part of another number by chance.
+_SHORTEST_UNMISTAKABLE = 9
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    private: Private
+    pseudonym: str
+    may_adjoin_digits: bool
+
+
+def unmistakable_digits(number: str) -> str:
+    """The digits of an E.164 number, without its country code if the rest is long enough."""
+    national = phonenumbers.national_significant_number(phonenumbers.parse(number))
+    return national if len(national) >= _SHORTEST_UNMISTAKABLE else number[1:]
+
+
+def national_pseudonym(private: Private) -> str:
+    return private.pseudonym[-10:]
+
+
+class PhoneFinder:
+    """For numbers and pseudonyms in E.164. Digits replace digits, so a plus sign stays as it was written.
+
+    Only a whole number with its country code becomes the whole pseudonym, so that no other spelling reads
+    as the same destination.
+    """
+
+    def __init__(self, phones: Sequence[Private]) -> None:
+        spellings: dict[str, _Spelling] = {}
+        for private in phones:
+            for digits, spelling in _spellings(private):
+                spellings.setdefault(digits, spelling)
+        self._spellings = list(spellings.values())
+        self._automaton = BytesAhoCorasick([digits.encode() for digits in spellings])
+
+    def find(self, source: bytes) -> Iterator[tuple[int, int, Private, str]]:
+        """Start, end, number and pseudonym of each occurrence. They may overlap."""
+        for separator in _ESCAPED_SEPARATORS:
+            source = blank(separator, source)
+        view = View(source, _SEPARATORS)
+        for index, start, end in self._automaton.find_matches_as_indexes(view.text, overlapping=True):
+            spelling, (start, end) = self._spellings[index], view.span(start, end)
+            follows = source[start - 1 : start].isalnum() and source[start - 3 : start].lower() != b"%2b"
+            if (follows or source[end : end + 1].isalnum()) and not spelling.may_adjoin_digits:
+                continue
+            written = source[start:end]
+            start -= source[start - 1 : start] == b"(" and written.count(b")") > written.count(b"(")
+            yield start, end, spelling.private, spelling.pseudonym
+
+
+def _spellings(private: Private) -> Iterator[tuple[str, _Spelling]]:
+    number = phonenumbers.parse(private.value)
+    whole, national, country = (
+        private.value[1:],
+        phonenumbers.national_significant_number(number),
+        str(number.country_code),
+    )
+    dialled = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+    local = national[phonenumbers.length_of_national_destination_code(number) :]
+    yield whole, _Spelling(private, private.pseudonym[1:], len(whole) >= _SHORTEST_UNMISTAKABLE)
+    # With the trunk prefix, as in "020 7946 0958" and "+44 (0)20 7946 0958".
+    dialled = re.sub(r"\D", "", dialled)
+    for digits in (national, dialled, country + dialled):
+        yield digits, _Spelling(private, national_pseudonym(private), len(digits) >= _SHORTEST_UNMISTAKABLE)
+    cut_short = [whole[:length] for length in range(_SHORTEST_CUT, len(whole))]
+    for digits in (*cut_short, *([local] if len(local) >= _SHORTEST_LOCAL else ())):
+        yield digits, _Spelling(private, private.pseudonym[-_SHORTEST_LOCAL:].replace("0", "9", 1), False)
