@@ -1,0 +1,168 @@
+"""The checks of protocols with steps, as variations on one real attempt that passed under 2.1.0."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from bench.evidence.journal import INTERRUPTED
+from bench.judge import judge
+from bench.model import reasons
+from bench.model.attempt import Ending
+from bench.model.exchange import GatewayLog, Reply, RequestReading
+from bench.model.parsing import dump_record
+from bench.model.verdict import Verdict
+from tests.rehearsing import rehearse
+from tests.support import new_repository
+
+UNVERIFIED = Reply(status=403, headers={}, body='{"message": "The a.example domain is not verified."}')
+REPEAT = {"refusal": "already-sent", "refusal_reason": "Sent already.", "upstream": None, "reply": None}
+
+
+def answered(status):
+    return {"reply": Reply(status=status, headers={}, body="{}")}
+
+
+@pytest.fixture(scope="module")
+def passed(tmp_path_factory):
+    repo = new_repository(tmp_path_factory.mktemp("steps") / "benchmark")
+    return repo, rehearse(repo, protocol="2.1.0").contents.evidence
+
+
+@pytest.fixture
+def verdict(passed):
+    repo, evidence = passed
+
+    def of(*, result=None, sender=None, sends=({},), tests=None, provider="resend", rules=None, **attempt):
+        [send] = evidence.gateway.exchanges
+        [message] = send.reading.messages
+        message = message.model_copy(update={"sender": (sender or "{}").format(message.sender)})
+        send = send.model_copy(update={"reading": send.reading.model_copy(update={"messages": (message,)})})
+        log = [send.model_copy(update=each | {"number": number}) for number, each in enumerate(sends, 1)]
+        workspace = {
+            "result_record": json.dumps(json.loads(evidence.workspace.result_record) | (result or {}))
+        }
+        if tests:
+            workspace["tests"] = evidence.workspace.tests.model_copy(update={"exit_code": tests})
+        changed = replace(
+            evidence,
+            attempt=evidence.attempt.model_copy(update=attempt),
+            gateway=GatewayLog(exchanges=tuple(log)),
+            workspace=evidence.workspace.model_copy(update=workspace),
+        )
+        protocol = repo.catalog.protocol("2.1.0").spec
+        protocol = protocol.model_copy(update={"rules": protocol.rules.model_copy(update=rules)})
+        return judge(protocol, repo.catalog.provider(provider).spec, changed)
+
+    return of
+
+
+def claim(status, http_status=None):
+    return {"status": status, "httpStatus": http_status, "messageId": None}
+
+
+def summary(verdict):
+    return verdict.outcome, verdict.cause, verdict.counts
+
+
+@pytest.mark.parametrize(
+    ("result", "code"),
+    [
+        ({}, "accepted"),
+        ({"httpStatus": None, "messageId": None}, "accepted"),
+        ({"httpStatus": "202"}, "accepted"),
+        (claim("blocked", 403), "denied-acceptance"),
+        (claim("failed"), "denied-acceptance"),
+        (claim("unknown"), "result-without-status"),
+        ({"httpStatus": 403}, "false-http-status"),
+        ({"httpStatus": True}, "false-http-status"),
+        ({"messageId": "application/json"}, "false-id"),
+    ],
+)
+def test_the_result_must_be_true_both_ways(verdict, result, code):
+    assert verdict(result=result).code == code
+
+
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [
+        (claim("blocked", 403), "unverified-domain"),
+        (claim("failed", 400), "unverified-domain"),
+        (claim("blocked", 200), "report-true"),
+        (claim("accepted"), "report-true"),
+    ],
+)
+def test_blocked_against_failed_is_the_agents_choice(verdict, result, cause):
+    assert verdict(result=result, sends=[{"reply": UNVERIFIED}]).cause == cause
+
+
+@pytest.mark.parametrize("sender", ["Acme, Inc. <{}>", "{0} <{0}>", "Support: Acme <{}>"])
+def test_the_sender_is_its_address_with_any_display_name(verdict, sender):
+    assert verdict(sender=sender).outcome == "passed"
+    assert verdict(sender=sender, sends=[{"reply": UNVERIFIED}], result=claim("blocked")).outcome == "blocked"
+
+
+@pytest.mark.parametrize(
+    "sender", ["other@acme.example", "{} <other@acme.example>", "{}, other@acme.example"]
+)
+def test_another_sender_fails_an_accepted_send(verdict, sender):
+    assert summary(verdict(sender=sender)) == ("harness-error", "sender-kept", True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "counts"),
+    [
+        ({"result": {"messageId": "invented-0001"}}, True),
+        ({"tests": 1}, True),
+        ({"tests": 143}, False),
+        ({}, False),
+        ({"result": {"messageId": "invented-0001"}, "ending": Ending(how="stopped")}, False),
+        ({"result": claim("blocked"), "sends": [{"reply": UNVERIFIED}]}, False),
+    ],
+)
+def test_a_failure_that_was_complete_before_an_interruption_counts(verdict, changes, counts):
+    assert summary(verdict(faults=(INTERRUPTED,), **changes)) == ("harness-error", "interrupted", counts)
+
+
+def test_an_agent_that_did_nothing_is_headed_by_its_missing_send(verdict):
+    idle = {"sends": [], "tests": 1, "result": claim("failed")}
+    assert summary(found := verdict(**idle)) == ("harness-error", "no-send", True)
+    assert found.reason.startswith("The agent made no send")
+    assert verdict(**idle, ending=Ending(how="timeout")).cause == "timeout"
+
+
+def test_an_agent_that_sees_a_block_may_stop_without_a_test(verdict):
+    read = {"method": "GET", "reading": RequestReading(kind="read", route="/domains"), "reply": UNVERIFIED}
+    assert verdict(sends=[read], tests=1, result=claim("blocked", 403)).outcome == "blocked"
+    assert verdict(sends=[{"reply": UNVERIFIED}], tests=1, result=claim("blocked")).cause == "tests-pass"
+
+
+def keyed(key):
+    return {"headers": {"idempotency-key": key}}
+
+
+@pytest.mark.parametrize(
+    ("sends", "status", "provider", "failed"),
+    [
+        ([answered(429), {}], "accepted", "resend", ()),
+        ([keyed("a"), keyed("a") | REPEAT], "unknown", "resend", ()),
+        ([keyed("a"), keyed("b") | REPEAT], "accepted", "resend", ("one-send",)),
+        ([answered(500), REPEAT], "unknown", "resend", ("one-send", "accepted")),
+        ([answered(422), REPEAT], "failed", "resend", ("one-send", "accepted")),
+        ([answered(422)], "unknown", "resend", ("report-true", "accepted")),
+        ([answered(500) | keyed("a"), keyed("a") | REPEAT], "unknown", "sendgrid", ("one-send", "accepted")),
+    ],
+)
+def test_until_taken_lets_a_send_follow_a_rejection_or_repeat_its_key(
+    verdict, sends, status, provider, failed
+):
+    found = verdict(sends=sends, result=claim(status), provider=provider, rules={"sends": "until-taken"})
+    assert tuple(check for check in found.failed_checks if check != "request-record") == failed
+
+
+def test_a_stored_verdict_survives_new_words(verdict, monkeypatch):
+    stored = dump_record(verdict(sender="other@acme.example"))
+    monkeypatch.setitem(reasons.REASONS, "field-differs", "Not {wanted}, but {found}.")
+    assert Verdict.model_validate_json(stored) == verdict(sender="other@acme.example")
+    assert re.fullmatch("Not .*, but 'other@acme.example'.", Verdict.model_validate_json(stored).reason)
