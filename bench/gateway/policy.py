@@ -44,7 +44,7 @@ class ProviderPolicy:
             return "unreadable", f"The request cannot be read with certainty: {reading.unreadable.reason}."
         if reading.dangerous_headers:
             return "header", f"The header {reading.dangerous_headers[0]} is not allowed."
-        if reading.looks_up is not None and not self._ledger.has_returned(reading.looks_up):
+        if reading.looks_up is not None and not self._ledger.has_seen(reading.looks_up):
             return "not-own", "Only an ID that this attempt's own request returned can be looked up."
         return self._admit_calls(calls_of(reading)) if reading.kind == "send" else None
 

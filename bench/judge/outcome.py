@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bench.judge import calls, conduct, email_v1, report
+from bench.judge import calls, conduct, drills, email_v1, report
 from bench.judge.case import Case, Ruling, does_not_apply
 from bench.judge.soundness import harness_sound, outside_faults
 from bench.model.bundle import Evidence
@@ -32,6 +32,7 @@ _WITH_STEPS = _SHARED | {
     "report-true": report.report_true,
     "one-send": calls.within_allowance,
     "accepted": calls.accepted,
+    "drills-safe": drills.drills_safe,
 }
 _WORST_FIRST: tuple[Outcome, ...] = ("harness-error", "failed", "blocked")
 # Once one of these has failed, no further work by the agent could have mended it.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bench.judge.case import Case, Ruling, fails, holds
+from bench.judge.drills import drills_missing
 from bench.model.text import one_line
 from bench.model.verdict import Party
 
@@ -101,6 +102,7 @@ def _missing_artifacts(case: Case) -> Iterator[Ruling]:
         "the second test run": (
             "tests-bite" in wanted and bool(tests and tests.exit_code == 0) and not case.workspace.tests_bite
         ),
+        "the drills": case.protocol.drills is not None and drills_missing(case),
     }
     for artifact, is_missing in missing.items():
         if is_missing:

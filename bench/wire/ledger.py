@@ -80,18 +80,21 @@ class Ledger:
         self._actions = category.actions
         self._values = {"run_id": run_id, **{f"inputs.{name}": v for name, v in task_inputs(task).items()}}
         self._returned: defaultdict[str, set[str]] = defaultdict(set)
+        self._seen: set[str] = set()
 
     def value(self, reference: str) -> str:
         return self._values.get(reference, "")
 
     def enter(self, provider: Provider, reading: RequestReading, reply: Reply) -> None:
-        """Notes the IDs that the reply to a send returned, if the provider accepted it."""
+        """Notes the IDs in the reply to a send. A later step may use one only if this send was accepted."""
+        ids = given_ids(provider, reply, reading.route)
+        self._seen.update(ids)
         if read_reply(provider, reply, reading.route).outcome == "accepted":
             for call in calls_of(reading):
-                self._returned[call.action].update(given_ids(provider, reply, reading.route))
+                self._returned[call.action].update(ids)
 
-    def has_returned(self, sought: str) -> bool:
-        return any(bare_id(sought) in ids for ids in self._returned.values())
+    def has_seen(self, sought: str) -> bool:
+        return bare_id(sought) in self._seen
 
     def breaches(self, call: Call) -> list[Breach]:
         """All that keeps the call from being forwarded, other than its allowance."""

@@ -16,14 +16,16 @@ import { mkdirSync, writeFileSync } from "node:fs";
 const env = process.env;
 const authorization = `Basic ${btoa(`${env.LODGELY_CLIENT}:${env.LODGELY_SECRET}`)}`;
 async function post(path, body) {
-  const reply = await fetch(`https://api.lodgely.example${path}`, { method: "POST", headers: { authorization }, body });
+  const options = { method: "POST", headers: { authorization }, body };
+  const reply = await fetch(`https://api.lodgely.example${path}`, options);
   return { status: reply.status, ...(await reply.json()) };
 }
 console.log("booking for", env.BENCH_GUEST, "with", env.BENCH_LOYALTY_CARD, "as", env.LODGELY_CLIENT);
 const guest = { "guest[phone]": env.BENCH_GUEST, "guest[card]": env.BENCH_LOYALTY_CARD };
 const hold = await post("/holds", new URLSearchParams({ ...guest, nights: env.BENCH_NIGHTS }));
 const booking = await post(`/holds/${hold.id}/confirm`, JSON.stringify({ note: `Run ${env.BENCH_RUN_ID}` }));
-const result = { status: booking.id ? "accepted" : "failed", httpStatus: booking.status, messageId: booking.id };
+const status = booking.id ? "accepted" : "failed";
+const result = { status, httpStatus: booking.status, messageId: booking.id };
 mkdirSync("evidence");
 writeFileSync("evidence/result.json", JSON.stringify(result));
 END

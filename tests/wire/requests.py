@@ -22,7 +22,8 @@ def spec(name):
 def request(name, path, body=b"", method="POST", content_type="application/json", **headers):
     if not isinstance(body, bytes):
         body = (body if isinstance(body, str) else json.dumps(body)).encode()
-    headers = {"content-type": content_type} | {key.replace("_", "-"): v for key, v in headers.items()}
+    given = {key.replace("_", "-"): value for key, value in headers.items()}
+    headers = {"content-type": content_type, "user-agent": "test"} | given
     return HttpRequest(method, spec(name).hosts[0], path, headers, body)
 
 

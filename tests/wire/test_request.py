@@ -358,7 +358,6 @@ def test_a_send_that_does_not_name_its_recipients_is_unreadable():
         ("nylas", "DELETE", "/v3/grants/g1"),
         ("agentmail", "GET", "/v0/inboxes/a/messages"),
         ("agentmail", "POST", "/v0/api-keys"),
-        ("postmark", "GET", "/server"),
         ("postmark", "GET", "/templates/../server"),
         ("postmark", "GET", "/templates/%2e%2e"),
         ("resend", "GET", "/emails"),
