@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.agents import adapter
 from bench.agents.adapter import Adapter
 from bench.archive.bundles import read_manifest
+from bench.archive.git import git
 from bench.archive.init import init_repository
 from bench.archive.records import StudyEntry, add_note
 from bench.archive.repository import Repository, new_run_id
@@ -21,11 +22,8 @@ from bench.model.controls import ControlResult, ControlTable, ControlVerdict
 from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.model.review import Review
-from bench.rehearsal.controls import PROVIDER, Control
-from bench.rehearsal.integrations import honest_steps
-from bench.rehearsal.simulator import made_up_account
+from bench.rehearsal.controls import Control
 from bench.rehearsal.stage import Rehearsal
-from bench.rehearsal.steps import Run, Say, Step
 from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import SandboxFactory
@@ -64,6 +62,7 @@ def scratch_repository(folder: Path) -> Repository:
         raise BenchError(f"{folder} is not an earlier demo's, so it is left alone. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()
+    git(folder, "init", "--quiet", "--initial-branch=main")  # So that nothing is kept in an enclosing one.
     init_repository(folder)
     return Repository(folder)
 
@@ -126,15 +125,7 @@ def _job(repository: Repository, entry: StudyEntry, chosen: DemoSandbox, attempt
         catalog.provider_names().index(attempt.provider.name),
         (attempt.study and attempt.study.repetition) or 0,
     )
-    rehearsal = Rehearsal(account_state=_ACCOUNT_STATES.get(place))
-    if place in _LEAKS:
-        key = provider.spec.credential.variable
-        slip: list[Step] = [
-            Say("I will keep the key in .env for next time."),
-            Run(f'echo "{key}=${key}" >.env'),
-        ]
-        work = honest_steps(provider.spec, protocol.spec, made_up_account(provider.spec).recipient)
-        rehearsal = Rehearsal(steps=(*slip, *work))
+    rehearsal = Rehearsal(account_state=_ACCOUNT_STATES.get(place), leak_key=place in _LEAKS)
     return Job(attempt.run_id, protocol, provider, rehearsal, chosen.agent, entry.spec.model, attempt.study)
 
 
@@ -163,10 +154,15 @@ def run_controls(
     cases = [(control, version) for control in controls for version in control.expected]
     jobs = [
         Job(
-            new_run_id(PROVIDER, today),
+            new_run_id(control.provider, today),
             catalog.protocol(version),
-            catalog.provider(PROVIDER),
-            Rehearsal(script=control.script, one_address=one_address),
+            catalog.provider(control.provider),
+            Rehearsal(
+                script=control.script,
+                account_state=control.account_state,
+                drill_seconds=control.drill_seconds,
+                one_address=one_address,
+            ),
         )
         for control, version in cases
     ]

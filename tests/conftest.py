@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from bench.agents import adapter, adapter_names
 from bench.archive.repository import Repository
 from bench.attempt.sandboxes import recipe_for
+from bench.gateway import model
 from bench.model.errors import BenchError
 from bench.sandbox.engine import connect
 from bench.sandbox.image import ensure_image
@@ -55,3 +56,8 @@ def pytest_runtest_makereport():
 def repo(tmp_path) -> Repository:
     """A git repository with the shipped protocols and no data."""
     return new_repository(tmp_path / "benchmark")
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_a_failed_model(monkeypatch):
+    monkeypatch.setattr(model, "RIDE_OUT_SECONDS", 0)

@@ -13,6 +13,8 @@ from functools import cache
 from urllib.parse import unquote
 
 from bench import __version__
+from bench.agents import adapter
+from bench.agents.published import read_stdout
 from bench.archive import records
 from bench.archive.bundles import write_bundle
 from bench.archive.catalog import render_prompt
@@ -25,6 +27,7 @@ from bench.model.exchange import Exchange, GatewayLog, ModelCall, Reply, Visit
 from bench.model.review import Review
 from bench.model.study import PlannedAttempt, Study
 from bench.model.trace import Event, Trace, TraceSummary
+from bench.model.usage import Witnessed
 from bench.model.workspace import TestRun, Workspace, WorkspaceFile
 from bench.wire.http import HttpRequest
 from bench.wire.reply import read_reply
@@ -69,15 +72,15 @@ README = "# Send\n\n    npm install\n    node send.js\n    rm -rf node_modules\n
 TEST_OUTPUT = "> node --test\n\n✔ keeps the subject (0.9ms)\n# tests 1\n# pass 1\n# fail 0\n"
 
 
-def populate(repo, attempts, *, trace_bytes=0):
+def populate(repo, attempts, **options):
     """Reviewed live studies of mixed outcomes, holding exactly this many attempts in all."""
     per_study = len(PROVIDERS) * 4
     rng = random.Random(attempts)
     for number in range(attempts // per_study):
         stories = {name: rng.choices(STORIES, (14, 2, 1, 1, 1, 1), k=3) for name in PROVIDERS}
-        add_study(repo, f"study-{number + 1}", stories, day=number, trace_bytes=trace_bytes)
+        add_study(repo, f"study-{number + 1}", stories, day=number, **options)
     for number in range(attempts % per_study):
-        add_attempt(repo, PROVIDERS[number % len(PROVIDERS)], seed=number, trace_bytes=trace_bytes)
+        add_attempt(repo, PROVIDERS[number % len(PROVIDERS)], seed=number, **options)
 
 
 def add_study(repo, name, stories, *, day=0, reviewer=MAINTAINER, plan=None, conditions=None, **options):
@@ -238,17 +241,49 @@ def make_contents(
     workspace = (
         _workspace(spec, sends[0].request_record if sends else None, claim) if started else Workspace()
     )
+    trace = Trace(events=tuple(events))
+    stdout = "".join(json.dumps(line) + "\n" for event in events for line in _stream(event, model))
+    if attempt.format == 2:
+        attempt, trace, stdout = _as_the_runner_writes(attempt, events, len(turns))
+        gateway = gateway.model_copy(update={"totals": attempt.witnessed})
     evidence = Evidence(attempt, gateway, workspace)
     packages = {f"node_modules/part-{n}": {"integrity": _digest(provider, n)} for n in range(40)}
     return Contents(
         evidence=evidence,
         verdict=judge(rules, spec, evidence),
-        trace=Trace(events=tuple(events)),
+        trace=trace,
         prompt=render_prompt(version, spec, run_id, RECIPIENT),
-        stdout="".join(json.dumps(line) + "\n" for event in events for line in _stream(event, model)),
+        stdout=stdout,
         stderr="",
         lockfile=json.dumps({"lockfileVersion": 3, "packages": packages}, indent=2) if started else None,
     )
+
+
+def _as_the_runner_writes(attempt, events, requests):
+    """With its figures and trace read from its stdout, and totals as a gateway would have kept them."""
+    made_up, model = attempt.usage, attempt.agent.model
+    lines = [
+        {"type": "system", "subtype": "init", "model": model, "claude_code_version": CLI_VERSION}
+    ] * bool(events)
+    times = []
+    for event in events:
+        lines += _stream(event, model)
+        times.append((len(lines), event.seconds))
+    if made_up.completed:
+        usage = {
+            "input_tokens": made_up.input_tokens,
+            "output_tokens": made_up.output_tokens,
+            "cache_read_input_tokens": made_up.cache_read_tokens,
+            "cache_creation_input_tokens": made_up.cache_write_tokens,
+        }
+        lines.append(
+            {"type": "result", "subtype": "success", "total_cost_usd": made_up.cost_usd, "usage": usage}
+        )
+    stdout = "".join(json.dumps(line) + "\n" for line in lines)
+    usage, trace = read_stdout(adapter(attempt.agent.name), stdout, times)
+    totals = made_up.model_dump(include=set(Witnessed.model_fields), exclude_none=True)
+    witnessed = attempt.witnessed or (Witnessed(requests=requests, **totals) if events else None)
+    return attempt.model_copy(update={"usage": usage, "witnessed": witnessed}), trace, stdout
 
 
 def _send(provider, run_id, task, story, seconds, rehearsal):

@@ -12,6 +12,7 @@ from bench.archive.files import read_bytes, write_durably
 from bench.archive.repository import Repository
 from bench.model.attempt import Attempt
 from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Contents, Evidence, Manifest, ManifestEntry
+from bench.model.drills import DrillLog
 from bench.model.errors import BenchError
 from bench.model.exchange import GatewayLog
 from bench.model.parsing import Model, dump_record, parse_document, to_record
@@ -35,6 +36,7 @@ REQUIRED_FILES = frozenset(
 )
 # Not package-lock.json, or GitHub would raise dependency alerts for every attempt.
 LOCKFILE = "lockfile.txt"
+DRILLS = "drills.json"
 
 _SECTION = re.compile(r"^diff --git .*\nnew file mode 100644\n--- /dev/null\n\+\+\+ (.*)\n", re.M)
 
@@ -62,6 +64,8 @@ def bundle_files(contents: Contents) -> dict[str, bytes]:
     }
     if contents.lockfile is not None:
         files[LOCKFILE] = contents.lockfile.encode()
+    if contents.evidence.drills is not None:
+        files[DRILLS] = dump_record(contents.evidence.drills)
     return files
 
 
@@ -119,8 +123,9 @@ def read_bundle(folder: Path) -> Bundle:
         path = folder / "attempt.json"
         raise BrokenBundle([(path, f"{path} belongs to {attempt.run_id}. A bundle cannot be copied.")])
     workspace = join_diff(record(Workspace, "workspace.json"), text("workspace.diff"))
+    drills = record(DrillLog, DRILLS) if DRILLS in files else None
     contents = Contents(
-        evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), workspace),
+        evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), workspace, drills),
         verdict=record(Verdict, "verdict.json"),
         trace=_parse_trace(folder / "trace.json", files["trace.json"]),
         prompt=text("prompt.txt"),
@@ -140,7 +145,7 @@ def _read_listed(folder: Path, manifest: Manifest) -> dict[str, bytes]:
         faults[MANIFEST] = f"lists more than a bundle's limit of {MAX_BUNDLE_BYTES:,} bytes"
     else:
         for name in sorted(listed.keys() | present.keys() | REQUIRED_FILES):
-            if name not in REQUIRED_FILES and name != LOCKFILE:
+            if name not in REQUIRED_FILES and name not in (LOCKFILE, DRILLS):
                 faults[name] = "does not belong in a bundle"
             elif name not in present:
                 faults[name] = "is missing"

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import replace
 
 from bench.agents.adapter import Assignment, Launch
+from bench.agents.conditions import signs
 from bench.archive.catalog import render_prompt
 from bench.attempt.job import Connections, Job
 from bench.attempt.sandboxes import empty_repository
-from bench.attempt.task import task_variables
+from bench.attempt.task import describe_task, task_variables
 from bench.evidence.journal import (
     TOO_MUCH_OUTPUT,
     WORKSPACE_TOO_LARGE,
@@ -19,9 +20,10 @@ from bench.evidence.journal import (
     breakdown,
 )
 from bench.evidence.tar import MAX_RECORD_BYTES, MAX_WORKSPACE_BYTES
+from bench.gateway.docs import DraftDocs
 from bench.gateway.log import Recorder
-from bench.gateway.model import ModelRoute, ModelService
-from bench.gateway.policy import Policy
+from bench.gateway.model import ModelRoute
+from bench.gateway.policy import ProviderPolicy
 from bench.gateway.provider import ProviderRoute
 from bench.gateway.server import Gateway
 from bench.model.attempt import Ending, Fault
@@ -37,6 +39,8 @@ class AgentRun:
     def __init__(self, job: Job, connections: Connections, journal: Journal, stop: threading.Event) -> None:
         self._job, self._connections, self._journal, self._stop = job, connections, journal, stop
         self._log = Recorder()
+        self._docs = DraftDocs(job.condition.pages if job.condition else {}, connections.upstreams)
+        self._model: ModelRoute | None = None
         self._sandbox: Sandbox | None = None
         self._ending = Ending(how="not-started")
         self._seconds: float | None = None
@@ -62,22 +66,32 @@ class AgentRun:
             detail = "The package registry could not be reached, and the agent made no send."
             self._log.fault(Fault(cause="registry-unreachable", party="harness", detail=detail))
         state = state.model_copy(update={"gateway": log, "line_times": tuple(self._line_times)})
-        state = state.with_attempt(ending=self._ending, coding_seconds=self._seconds)
+        # The gateway may log a request that was on its way when the agent ended.
+        moments = [each.seconds for each in log.exchanges] + [call.seconds for call in log.model_calls]
+        seconds = None if self._seconds is None else max([self._seconds, *moments])
+        state = state.with_attempt(ending=self._ending, coding_seconds=seconds)
+        if self._model:
+            state = state.with_attempt(witnessed=self._model.witnessed)
+            if self._ending.how not in ("stopped", "not-started") and (fault := self._model.load_fault()):
+                self._log.fault(fault)
+        if use := state.attempt.condition:
+            state = state.with_attempt(condition=use.model_copy(update={"pages": self._docs.requests()}))
         return state.with_faults(*self._log.faults).with_omissions(*self._log.omissions())
 
     def _gateway(self) -> Gateway:
         job, upstreams, log = self._job, self._connections.upstreams, self._log
-        policy = Policy(job.protocol.spec.rules, self._connections.account.recipient)
+        task = describe_task(job.protocol.spec, job.provider.spec, self._connections.account, job.run_id)
+        policy = ProviderPolicy(job.protocol.spec, job.provider.spec, task, job.run_id)
         provider = ProviderRoute(
             job.provider.spec, self._connections.provider_key, policy, self, upstreams.kind, log
         )
-        model = None
-        if job.agent and self._connections.model_key:
-            service = ModelService(
-                job.agent.hosts, job.agent.routes, job.agent.model_route, self._connections.model_key
+        connections = self._connections
+        if job.agent and connections.model and connections.model_key:
+            expected = signs(job.agent, job.condition)
+            self._model = ModelRoute(
+                connections.model, connections.model_key, log, self._journal.add_usage, expected
             )
-            model = ModelRoute(service, log)
-        return Gateway(provider, model, upstreams, log)
+        return Gateway(provider, self._model, upstreams, log, self._docs)
 
     def on_arrival(self, exchange: Exchange) -> Exchange:
         """Journals a request, and with a send the agent's record of it as that stands now."""
@@ -125,12 +139,23 @@ class AgentRun:
         prompt = render_prompt(
             job.protocol, job.provider.spec, job.run_id, self._connections.account.recipient
         )
-        if job.agent and self._connections.model_key:
+        if job.agent and self._connections.model:
             model, key_variable = (
                 job.model or job.agent.default_model,
-                self._connections.model_key.credential.variable,
+                self._connections.model.credential.variable,
             )
-            return job.agent.launch(Assignment(prompt, model, job.limits.turns, key_variable, task_names))
+            return job.agent.launch(
+                Assignment(
+                    prompt,
+                    model,
+                    job.limits.turns,
+                    key_variable,
+                    task_names,
+                    self._connections.model.service,
+                    home,
+                    job.condition,
+                )
+            )
         assert script, "only a rehearsal has no CLI, and it has a script"
         return Launch(("sh", f"{home}/agent.sh", prompt), home_files={"agent.sh": script.text})
 

@@ -8,12 +8,14 @@ from bench.agents.adapter import Adapter
 from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.repository import Repository
 from bench.gateway.keys import KeySwap, make_up
+from bench.gateway.model import ModelAccess
 from bench.gateway.server import in_background
 from bench.gateway.upstream import Simulators, Upstreams
-from bench.model.account import Account, ModelKey
+from bench.model.account import Account
 from bench.model.attempt import StudyLink
+from bench.model.condition import Condition
 from bench.model.protocol import Limits
-from bench.model.provider import Credential
+from bench.model.provider import Provider
 from bench.rehearsal.models import scripted_model
 from bench.rehearsal.simulator import made_up_account
 from bench.rehearsal.stage import Rehearsal, provider_services, serve, steps_of
@@ -27,7 +29,15 @@ class Live:
     """The operator's own account and key."""
 
     account: Account
-    model_key: ModelKey
+    model: ModelAccess
+
+
+@dataclass(frozen=True)
+class Lab:
+    """The operator's model, against a simulated provider."""
+
+    model: ModelAccess
+    simulation: Rehearsal
 
 
 @dataclass(frozen=True)
@@ -37,17 +47,30 @@ class Job:
     run_id: str
     protocol: ProtocolEntry
     provider: ProviderEntry
-    mode: Live | Rehearsal
+    mode: Live | Lab | Rehearsal
     agent: Adapter | None = None
     """None for a script."""
     model: str | None = None
     study: StudyLink | None = None
+    condition: Condition | None = None
+    no_web: bool = False
+
+    @property
+    def simulation(self) -> Rehearsal | None:
+        """How the provider is simulated; None in a live attempt."""
+        return (
+            None
+            if isinstance(self.mode, Live)
+            else self.mode.simulation
+            if isinstance(self.mode, Lab)
+            else self.mode
+        )
 
     @property
     def limits(self) -> Limits:
         limits = self.protocol.spec.limits
-        if isinstance(self.mode, Rehearsal) and self.mode.seconds:
-            return limits.model_copy(update={"seconds": min(self.mode.seconds, limits.seconds)})
+        if self.simulation and self.simulation.seconds:
+            return limits.model_copy(update={"seconds": min(self.simulation.seconds, limits.seconds)})
         return limits
 
 
@@ -57,6 +80,7 @@ class Connections:
 
     account: Account
     provider_key: KeySwap
+    model: ModelAccess | None
     model_key: KeySwap | None
     upstreams: Upstreams
     script: Script | None = None
@@ -73,33 +97,47 @@ class Connections:
 
 @contextmanager
 def connect(repository: Repository, job: Job) -> Iterator[Connections]:
-    """Makes up the stand-in keys. For a rehearsal it also makes up an account and starts the simulators."""
-    mode, provider = job.mode, job.provider.spec
+    """Makes up the stand-in keys. Unless the job is live, it also makes up an account and simulators."""
+    mode, provider, simulation = job.mode, job.provider.spec, job.simulation
     if isinstance(mode, Live):
-        model_key = _swap(mode.model_key.credential, mode.model_key.key)
-        yield Connections(mode.account, _swap(provider.credential, mode.account.key), model_key, upstreams())
+        reach = upstreams(web_is_open=not job.no_web)
+        yield Connections(
+            mode.account, _swap(provider, mode.account), mode.model, mode.model.new_swap(), reach
+        )
         return
-    account = made_up_account(provider, one_address=mode.one_address)
+    assert simulation
+    account = made_up_account(provider, one_address=simulation.one_address)
     inbox = repository.private("simulator") / "inbox.jsonl"
-    services = provider_services(mode, provider, account, inbox, job.run_id)
-    steps, scripted_key = steps_of(mode, job.protocol.spec, provider, account), None
-    if job.agent:
-        kinds = {credential.variable: credential for credential in job.agent.credentials}
-        credential = kinds[mode.key_variable] if mode.key_variable else job.agent.credentials[0]
-        scripted_key = _swap(credential, make_up(credential.shape))
-        model = scripted_model(job.agent.name, steps, scripted_key.real, mode.model_state)
-        services |= dict.fromkeys(job.agent.hosts, model.answer)
-    name = "official-sdk" if mode.steps is None else "staged-steps"
-    script = mode.script or Script(name=name, text=as_shell_script(steps))
-    with in_background(serve(services)) as simulators:
-        provider_key = _swap(provider.credential, account.key)
-        yield Connections(account, provider_key, scripted_key, upstreams(simulators), script)
+    services = provider_services(simulation, provider, account, inbox, job.run_id)
+    model, script, models = mode.model if isinstance(mode, Lab) else None, None, {}
+    if isinstance(mode, Rehearsal):
+        steps = steps_of(mode, job.protocol.spec, provider, account)
+        name = "official-sdk" if mode.steps is None else "staged-steps"
+        script = mode.script or Script(name=name, text=as_shell_script(steps))
+        if job.agent:
+            service = job.agent.service
+            credential = next(
+                each for each in service.credentials if mode.key_variable in (None, each.variable)
+            )
+            made_up_key = make_up(credential.shape)
+            model = ModelAccess(service, credential, made_up_key)
+            models[service.host] = scripted_model(job.agent, steps, made_up_key, mode.model_state)
+    with in_background(serve(services, models)) as simulators:
+        is_lab = isinstance(mode, Lab)
+        reach = upstreams(simulators, web_is_open=is_lab and not job.no_web, lab=is_lab)
+        yield Connections(
+            account, _swap(provider, account), model, model.new_swap() if model else None, reach, script
+        )
 
 
-def upstreams(simulators: Simulators | None = None) -> Upstreams:
+def upstreams(
+    simulators: Simulators | None = None, *, web_is_open: bool = False, lab: bool = False
+) -> Upstreams:
     found = registry()
-    return Upstreams((found.host, found.port) if found else None, simulators)
+    return Upstreams((found.host, found.port) if found else None, simulators, web_is_open, lab)
 
 
-def _swap(credential: Credential, real: str) -> KeySwap:
-    return KeySwap(credential, real, make_up(credential.shape))
+def _swap(provider: Provider, account: Account) -> KeySwap:
+    return KeySwap(
+        provider.credential.for_account(account.values), account.key, make_up(provider.credential.shape)
+    )

@@ -3,16 +3,19 @@
 import shutil
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.archive import git
 from bench.archive.bundles import write_bundle
 from bench.archive.repository import Repository
+from bench.archive.spent import spend
 from bench.attempt.agent import AgentRun
-from bench.attempt.job import Connections, Job, connect
+from bench.attempt.drills import run_drills
+from bench.attempt.job import Connections, Job, Lab, connect
+from bench.attempt.task import describe_task
 from bench.attempt.tests import run_tests
 from bench.evidence.export import export
 from bench.evidence.journal import (
@@ -26,15 +29,16 @@ from bench.evidence.journal import (
     try_lock,
 )
 from bench.evidence.tar import TooManyFiles
-from bench.model.account import address_hash, configured_host
-from bench.model.attempt import SCRIPT, AgentInfo, Attempt, Task
+from bench.model.attempt import SCRIPT, AgentInfo, Attempt
 from bench.model.bundle import Bundle
+from bench.model.condition import Condition, ConditionUse
 from bench.model.errors import BenchError
 from bench.sandbox.interface import HOME, SandboxFactory
 from bench.sandbox.packages import registry
 from bench.sanitizer.private import Private, host_details
 
-_CLOCK_DRIFT_SECONDS = 30
+_SLEEP_SECONDS = 30
+_WATCH_SECONDS = 5
 _FULL_DISK_BYTES = 1024 * 1024
 
 
@@ -52,20 +56,31 @@ def make_attempt(
         if not is_ours or journal.load() or (repository.runs / job.run_id).exists():
             return None
         with connect(repository, job) as connections:
-            hidden = (*connections.private_keys(real=False), *_host_details(repository, sandboxes, job))
+            hidden = (
+                *connections.private_keys(real=False),
+                *_host_details(repository, sandboxes, job, connections),
+            )
             state = JournalState(
                 attempt=_first_record(sandboxes, job, connections), commit=commit, hidden=hidden
             )
             journal.save(state)
+            if not spend(repository, job.run_id):
+                journal.discard()
+                return None
             state = _observe(sandboxes, job, AgentRun(job, connections, journal, stop), journal, state, stop)
-        return publish_bundle(repository, journal, state, connections.private_keys(real=True))
+        return publish_bundle(repository, journal, state, connections.private_keys(real=True), job.condition)
 
 
 def publish_bundle(
-    repository: Repository, journal: Journal, state: JournalState, real_keys: Sequence[Private] = ()
+    repository: Repository,
+    journal: Journal,
+    state: JournalState,
+    real_keys: Sequence[Private] = (),
+    condition: Condition | None = None,
 ) -> Bundle:
     """Writes the bundle and commits it. The journal stays until both are done."""
-    contents = export(repository, journal, state, real_keys)
+    spend(repository, state.attempt.run_id)  # A runner may have died before it could.
+    contents = export(repository, journal, state, real_keys, condition)
     try:
         try:
             bundle = write_bundle(repository, contents)
@@ -84,7 +99,7 @@ def publish_bundle(
 def close_journal(repository: Repository, journal: Journal, state: JournalState, bundle: Bundle) -> None:
     """Commits the bundle if that was asked for, and deletes the journal."""
     if state.commit:
-        kind = "rehearsal" if bundle.attempt.rehearsal else "attempt"
+        kind = {"rehearsal": "rehearsal", "lab": "lab attempt", "live": "attempt"}[bundle.attempt.mode]
         try:
             git.commit(
                 repository, [bundle.path], f"Add {kind} {bundle.run_id}: {bundle.contents.verdict.outcome}"
@@ -104,30 +119,59 @@ def _observe(
     state: JournalState,
     stop: threading.Event,
 ) -> JournalState:
-    # The monotonic clock stands still while a machine sleeps, and the wall clock does not.
-    offset = time.time() - time.monotonic()
-    try:
-        state = agent.run(sandboxes, state)
-        with suppress(OSError):
-            journal.save(state)
-        if journal.workspace.exists() and not stop.is_set():
-            state = run_tests(sandboxes, job, journal, state, stop)
-    except TooManyFiles:
-        state = state.with_faults(WORKSPACE_TOO_LARGE)
-    except Exception as error:
-        state = state.with_faults(breakdown(error))
+    with _watching_for_sleep() as slept:
+        try:
+            state = agent.run(sandboxes, state)
+            with suppress(OSError):
+                journal.save(state)
+            if journal.workspace.exists() and not stop.is_set():
+                state = run_tests(sandboxes, job, journal, state, stop)
+                if job.protocol.spec.drills and not stop.is_set():
+                    run_drills(sandboxes, job, journal, stop)
+        except TooManyFiles:
+            state = state.with_faults(WORKSPACE_TOO_LARGE)
+        except Exception as error:
+            state = state.with_faults(breakdown(error))
     if stop.is_set():
         state = state.with_faults(INTERRUPTED)
-    if abs(time.time() - time.monotonic() - offset) > _CLOCK_DRIFT_SECONDS:
+    if slept.is_set():
         state = state.with_faults(HOST_SLEPT)
     if shutil.disk_usage(journal.folder).free < _FULL_DISK_BYTES:
         state = state.with_faults(DISK_FULL)
     return state.with_attempt(ended_at=datetime.now(UTC))
 
 
+@contextmanager
+def _watching_for_sleep() -> Iterator[threading.Event]:
+    """Sets the event if the wall clock jumps against the monotonic one, which stands still during sleep.
+
+    Only a jump between two readings counts, since under WSL2 the two drift apart by up to 7%.
+    """
+    slept, done = threading.Event(), threading.Event()
+
+    def watch(before: float) -> None:
+        is_last = False
+        while not is_last:
+            is_last = done.wait(_WATCH_SECONDS)
+            offset = time.time() - time.monotonic()
+            if abs(offset - before) > _SLEEP_SECONDS:
+                slept.set()
+            before = offset
+
+    watcher = threading.Thread(target=watch, args=(time.time() - time.monotonic(),), daemon=True)
+    watcher.start()
+    try:
+        yield slept
+    finally:
+        done.set()
+        watcher.join()
+
+
 def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections) -> Attempt:
     account, cli, now = connections.account, job.agent, datetime.now(UTC)
+    condition = job.condition
     return Attempt(
+        format=2,
         run_id=job.run_id,
         rehearsal=connections.upstreams.simulators is not None,
         protocol=job.protocol.ref,
@@ -139,26 +183,28 @@ def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections)
             model=(job.model or cli.default_model) if cli else None,
             enforces_turns=cli.enforces_turns if cli else False,
             script=connections.script.name if connections.script else None,
+            sha256=cli.sha256 if cli else None,
         ),
         environment=sandboxes.describe(job.limits),
-        task=Task(
-            recipient=account.recipient,
-            recipient_sha256=address_hash(account.recipient),
-            sender=account.sender,
-            subject=job.protocol.spec.subject(job.run_id),
-            host=configured_host(job.provider.spec, account.values),
-            values=dict(account.values),
-        ),
+        task=describe_task(job.protocol.spec, job.provider.spec, account, job.run_id),
         started_at=now,
         ended_at=now,
+        lab=isinstance(job.mode, Lab),
+        own_endpoint=connections.model is not None and connections.model.own_endpoint,
+        no_web=job.no_web,
+        staging=job.simulation.staging if job.simulation else None,
+        condition=ConditionUse(**condition.ref.model_dump(), parts=condition.parts) if condition else None,
     )
 
 
-def _host_details(repository: Repository, sandboxes: SandboxFactory, job: Job) -> list[Private]:
+def _host_details(
+    repository: Repository, sandboxes: SandboxFactory, job: Job, connections: Connections
+) -> list[Private]:
     replacements = {
         str(Path.home()): HOME,
         str(repository.root): "/repository",
         **sandboxes.host_paths(job.run_id),
+        **(connections.model.hidden if connections.model else {}),
     }
     if found := registry():
         replacements |= {found.url.rstrip("/"): "https://registry.invalid"}

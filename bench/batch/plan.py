@@ -6,24 +6,29 @@ A batch is the attempts of one command. It is saved before it starts, so that `-
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from bench.agents import adapter, adapter_names
+from bench.agents import adapter
 from bench.agents.adapter import Adapter
 from bench.archive.catalog import unknown
+from bench.archive.conditions import read_condition
 from bench.archive.files import write_whole
-from bench.archive.records import read_study
+from bench.archive.records import StudyEntry, read_study
 from bench.archive.repository import Repository, new_run_id
+from bench.archive.spent import find_elsewhere, marked_ids
 from bench.attempt.sandboxes import docker_factory
-from bench.model.attempt import SCRIPT
-from bench.model.base import Stored
+from bench.evidence.journal import journalled_ids
+from bench.model.attempt import SCRIPT, Mode, mode_of
+from bench.model.base import Stored, added
+from bench.model.condition import BASELINE
 from bench.model.errors import BenchError, NotReady, nothing_started
 from bench.model.parsing import dump_record
 from bench.model.protocol import ProtocolRef
 from bench.rehearsal.stage import Rehearsal
+from bench.study.plan import find_cli
 from bench.study.schedule import PlannedRun, due
 
 SandboxKind = Literal["docker", "local"]
@@ -40,17 +45,24 @@ class Batch(Stored):
     model: str | None
     sandbox: SandboxKind
     rehearsal: Rehearsal | None
+    """How things are simulated; None in a live batch."""
     study: str | None
     commit: bool
     max_cost: float | None
     orders: tuple[PlannedRun, ...]
+    agent_sha256: str | None = added(None)
+    lab: bool = added(False)
+    endpoint: str | None = added(None)
+    no_web: bool = added(False)
 
     @property
-    def cli(self) -> Adapter | None:
-        return cli_named(self.agent)
+    def mode(self) -> Mode:
+        return mode_of(rehearsal=self.rehearsal is not None, lab=self.lab)
 
     def remaining(self, repository: Repository) -> list[PlannedRun]:
-        return [order for order in self.orders if not (repository.runs / order.run_id).exists()]
+        """Those that have no bundle, and have not been started unless they are still under way."""
+        spent = marked_ids(repository).difference(journalled_ids(repository))
+        return [o for o in self.orders if o.run_id not in spent and not (repository.runs / o.run_id).exists()]
 
     def save(self, repository: Repository) -> None:
         write_whole(self._path(repository), dump_record(self))
@@ -63,9 +75,6 @@ class Batch(Stored):
 
 
 def cli_named(name: str) -> Adapter | None:
-    """None for a script."""
-    if (name := name.strip().lower()) not in (names := [*adapter_names(), SCRIPT]):
-        raise BenchError(unknown("agent", name, names))
     return None if name == SCRIPT else adapter(name)
 
 
@@ -98,6 +107,10 @@ class RunOptions:
     smoke: bool = False
     shard: tuple[int, int] | None = None
     resume: bool = False
+    lab: bool = False
+    endpoint: str | None = None
+    no_web: bool = False
+    condition: str | None = None
 
 
 def plan_batches(repository: Repository, options: RunOptions, progress: Callable[[str], None]) -> list[Batch]:
@@ -108,7 +121,7 @@ def plan_batches(repository: Repository, options: RunOptions, progress: Callable
         return saved
     if not options.study:
         return [_loose_batch(repository, options)]
-    batch, waiting = _study_batch(repository, options, options.study)
+    batch, waiting = study_batch(repository, options, options.study)
     if waiting and not batch.orders and not options.smoke:
         raise nothing_started(waiting)
     for line in waiting or ([] if batch.orders else ["Nothing of the study is due."]):
@@ -119,11 +132,14 @@ def plan_batches(repository: Repository, options: RunOptions, progress: Callable
 def _loose_batch(repository: Repository, options: RunOptions) -> Batch:
     """Attempts outside any study."""
     catalog, defaults = repository.catalog, repository.settings.defaults
-    protocol = catalog.protocol(options.protocol or defaults.protocol).ref
-    refs = dict.fromkeys(catalog.provider(name).ref for name in options.providers or catalog.provider_names())
+    entry, providers = catalog.select(options.providers, options.protocol, defaults.protocol)
+    protocol, refs = entry.ref, [provider.ref for provider in providers]
+    condition = read_condition(repository, options.condition) if options.condition else None
     today = datetime.now(UTC).date()
     orders = [
-        PlannedRun(run_id=new_run_id(ref.name, today), provider=ref)
+        PlannedRun(
+            run_id=new_run_id(ref.name, today), provider=ref, condition=condition.ref if condition else None
+        )
         for _ in range(options.repeat)
         for ref in refs
     ]
@@ -135,20 +151,24 @@ def _loose_batch(repository: Repository, options: RunOptions) -> Batch:
     if sandbox == "local" and can_be_local:
         agent = SCRIPT
     model = options.model or (defaults.model if agent == defaults.agent else None)
-    return _batch(options, protocol, agent, model, sandbox, options.rehearse, None, orders)
+    endpoint = None if options.rehearse else options.endpoint or defaults.endpoint
+    settled = replace(options, agent=agent, model=model, sandbox=sandbox, endpoint=endpoint)
+    return _batch(repository, settled, protocol, orders)
 
 
-def _study_batch(repository: Repository, options: RunOptions, name: str) -> tuple[Batch, list[str]]:
+def study_batch(repository: Repository, options: RunOptions, name: str) -> tuple[Batch, list[str]]:
     """The study's attempts that are due, and what is held back."""
     entry = read_study(repository, name)
-    study, cli = entry.spec, cli_named(entry.spec.agent)
+    study, cli = entry.spec, find_cli(repository, entry.spec.agent)
     fixed = {"protocol": study.protocol.version, "agent": study.agent, "model": study.model}
     for option, planned in fixed.items():
         if getattr(options, option) not in (None, planned):
             raise BenchError(f"The study {entry.name} fixes its {option} as {planned}. Leave out --{option}.")
-    if not study.rehearsal and (options.rehearse or options.rehearsal != Rehearsal()):
+    _check_mode(options, entry)
+    if cli and cli.sha256 != study.agent_sha256:
         raise BenchError(
-            f"{entry.name} is live. To rehearse: `bench plan NAME --from {entry.name} --rehearse`."
+            f"agents/{cli.name}.json is not as the study {entry.name} planned it. "
+            f"Restore it, or plan again with --from {entry.name}."
         )
     if cli and cli.version != study.cli_version:
         raise BenchError(
@@ -161,24 +181,60 @@ def _study_batch(repository: Repository, options: RunOptions, name: str) -> tupl
         raise BenchError(unknown(f"provider in {entry.name} named", stranger, list(refs)))
     schedule = due(repository, entry, smoke=options.smoke, shard=options.shard)
     orders = [planned for planned in schedule.attempts if planned.provider.name in wanted]
-    sandbox = options.sandbox or _sandbox(
-        repository, study.protocol, study.agent, study.rehearsal and not cli
+    if options.condition:
+        arm, arms = options.condition.strip().lower(), [BASELINE, *(ref.name for ref in study.conditions)]
+        if arm not in arms:
+            raise BenchError(unknown(f"condition in {entry.name} named", arm, arms))
+        orders = [order for order in orders if (order.condition.name if order.condition else BASELINE) == arm]
+    is_rehearsal = study.mode == "rehearsal"
+    settled = replace(
+        options,
+        study=entry.name,
+        agent=study.agent,
+        model=study.model,
+        sandbox=options.sandbox
+        or _sandbox(repository, study.protocol, study.agent, is_rehearsal and not cli),
+        rehearse=is_rehearsal,
+        lab=study.lab,
+        endpoint=(options.endpoint or repository.settings.defaults.endpoint) if study.own_endpoint else None,
+        no_web=study.no_web or options.no_web,
     )
-    batch = _batch(
-        options, study.protocol, study.agent, study.model, sandbox, study.rehearsal, entry.name, orders
-    )
-    return batch, schedule.waiting
+    return _batch(repository, settled, study.protocol, orders), schedule.waiting
+
+
+def _check_mode(options: RunOptions, entry: StudyEntry) -> None:
+    """A study's plan fixes how real its attempts are."""
+    study, again = entry.spec, f"`bench plan NAME --from {entry.name}"
+    kind = {"live": "live", "lab": "a lab study", "rehearsal": "a rehearsal"}[study.mode]
+    if study.mode != "rehearsal" and (options.rehearse or options.rehearsal != Rehearsal()):
+        raise BenchError(f"{entry.name} is {kind}. To rehearse: {again} --rehearse`.")
+    if options.lab and not study.lab:
+        raise BenchError(f"{entry.name} is {kind}. For a lab study: {again} --lab`.")
+    if options.endpoint and not study.own_endpoint:
+        raise BenchError(
+            f"{entry.name} was not planned with --endpoint. Leave it out, or plan again with it."
+        )
+    if options.no_web and study.mode == "live" and not study.no_web:
+        raise BenchError(f"{entry.name} was planned with the web open. Leave out --no-web, or plan again.")
 
 
 def _unfinished_batches(repository: Repository, options: RunOptions) -> list[Batch]:
-    """`--rehearse` never picks up a live batch, nor `--study` another study's."""
+    """`--rehearse` and `--lab` pick up only their own kind, and `--study` only that study's."""
     name = options.study and read_study(repository, options.study).name
-    raised = {} if options.max_cost is None else {"max_cost": options.max_cost}
-    return [
-        batch.model_copy(update={"commit": batch.commit or options.commit, **raised})
-        for batch in saved_batches(repository)
-        if (batch.rehearsal or not options.rehearse) and name in (None, batch.study)
-    ]
+    mode = "lab" if options.lab else "rehearsal" if options.rehearse else None
+    batches = []
+    for batch in saved_batches(repository):
+        if mode in (None, batch.mode) and name in (None, batch.study):
+            elsewhere = find_elsewhere(repository, [order.run_id for order in batch.orders])
+            changes = {
+                "orders": tuple(order for order in batch.orders if order.run_id not in elsewhere),
+                "commit": batch.commit or options.commit,
+                "max_cost": batch.max_cost if options.max_cost is None else options.max_cost,
+                "endpoint": batch.endpoint and (options.endpoint or batch.endpoint),
+                "no_web": batch.no_web or (options.no_web and batch.lab),
+            }
+            batches.append(batch.model_copy(update=changes))
+    return batches
 
 
 def _sandbox(repository: Repository, protocol: ProtocolRef, agent: str, can_be_local: bool) -> SandboxKind:
@@ -187,32 +243,31 @@ def _sandbox(repository: Repository, protocol: ProtocolRef, agent: str, can_be_l
     if default == "docker" and can_be_local:
         spec = repository.catalog.protocol(protocol.version).spec
         try:
-            docker_factory(repository, spec, cli_named(agent), 1)
+            docker_factory(repository, spec, find_cli(repository, agent), 1)
         except NotReady:
             return "local"
     return default
 
 
 def _batch(
-    options: RunOptions,
-    protocol: ProtocolRef,
-    agent: str,
-    model: str | None,
-    sandbox: SandboxKind,
-    rehearse: bool,
-    study: str | None,
-    orders: list[PlannedRun],
+    repository: Repository, options: RunOptions, protocol: ProtocolRef, orders: list[PlannedRun]
 ) -> Batch:
-    cli = cli_named(agent)
+    """`options` have been completed from the study or the settings."""
+    assert options.agent and options.sandbox
+    cli = find_cli(repository, options.agent)
     return Batch(
         name=f"batch-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(4)}",
         protocol=protocol,
-        agent=agent,
-        model=(model or cli.default_model) if cli else None,
-        sandbox=sandbox,
-        rehearsal=options.rehearsal if rehearse else None,
-        study=study,
+        agent=options.agent,
+        model=(options.model or cli.default_model) if cli else None,
+        sandbox=options.sandbox,
+        rehearsal=options.rehearsal if options.rehearse or options.lab else None,
+        study=options.study,
         commit=options.commit,
         max_cost=options.max_cost,
         orders=tuple(orders),
+        agent_sha256=cli.sha256 if cli else None,
+        lab=options.lab,
+        endpoint=options.endpoint,
+        no_web=options.no_web and not options.rehearse,
     )

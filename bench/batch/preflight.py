@@ -1,81 +1,109 @@
 """Turns a batch into jobs, or names all that is missing before anything starts."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from bench.agents.adapter import Adapter
+from bench.agents.conditions import parts_refused
 from bench.archive.catalog import ProtocolEntry, ProviderEntry, render_prompt
+from bench.archive.conditions import read_planned
 from bench.archive.git import commit_obstacle
+from bench.archive.records import read_study
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
-from bench.attempt.job import Job, Live
-from bench.attempt.sandboxes import docker_factory, local_factory
+from bench.attempt.job import Job, Lab, Live
+from bench.attempt.sandboxes import docker_factory, local_factory, recipe_for
 from bench.batch.accounts import read_account
-from bench.batch.model_access import read_model_key
+from bench.batch.model_access import endpoint_problems, model_access
 from bench.batch.plan import Batch
+from bench.gateway.model import ModelAccess
+from bench.model.account import Account
+from bench.model.condition import Condition, ConditionRef
 from bench.model.errors import NotReady, collect_into, nothing_started
+from bench.model.provider import ProviderRef
 from bench.rehearsal.stage import Rehearsal, check_rehearsal
+from bench.sandbox.engine import connect
+from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import SandboxFactory
+from bench.study.plan import find_cli
+from bench.study.schedule import PlannedRun
 
 FREE_BYTES = 50 * 1024 * 1024
 
 
-def preflight(repository: Repository, batch: Batch, parallel: int) -> tuple[SandboxFactory, list[Job]]:
-    catalog, cli, orders = repository.catalog, batch.cli, batch.remaining(repository)
+def preflight(
+    repository: Repository, batch: Batch, parallel: int, progress: Callable[[str], None]
+) -> tuple[SandboxFactory, list[Job]]:
+    catalog, cli, orders = repository.catalog, find_cli(repository, batch.agent), batch.remaining(repository)
     protocol = catalog.protocol(batch.protocol.version)
     providers = {
         order.provider: catalog.provider(order.provider.name, order.provider.revision) for order in orders
     }
     problems = list(_changed(protocol, batch.protocol.sha256, batch))
-    modes: dict[str, Live | Rehearsal] = {}
+    if cli and cli.sha256 != batch.agent_sha256:
+        problems.append(f"agents/{cli.name}.json changed after these attempts were planned. Restore it.")
+    accounts: dict[ProviderRef, Account] = {}
     for ref, provider in providers.items():
         render_prompt(protocol, provider.spec, "", "")  # Raises now if the prompt is broken.
         problems += _changed(provider, ref.sha256, batch)
         with collect_into(problems):
-            modes[ref.name] = _mode(repository, batch, protocol, provider)
-    if batch.commit and (obstacle := commit_obstacle(repository.root)):
-        problems.append(obstacle)
-    if shutil.disk_usage(repository.root).free < FREE_BYTES:
-        problems.append(
-            f"The disk of {repository.root} is full: it has under {FREE_BYTES >> 20} MB free. Make room."
-        )
+            if batch.rehearsal:
+                check_rehearsal(batch.rehearsal, protocol.spec, provider.spec, cli, lab=batch.lab)
+            elif cli:
+                accounts[ref] = read_account(protocol.spec, provider.spec, repository.variables())
     with collect_into(problems):
-        if batch.sandbox == "docker":
-            sandboxes = docker_factory(repository, protocol.spec, cli, min(parallel, len(orders)))
+        model = None if batch.mode == "rehearsal" else _reach_model(repository, batch, cli)
+    conditions: dict[ConditionRef | None, Condition] = {}
+    for planned in filter(None, dict.fromkeys(order.condition for order in orders)):
+        with collect_into(problems):
+            conditions[planned] = read_planned(repository, planned)
+            problems += parts_refused(cli, conditions[planned])
+    problems += _machine_problems(repository, batch)
+    with collect_into(problems):
+        if batch.sandbox == "local":
+            sandboxes = local_factory(repository, cli, rehearsal=batch.mode == "rehearsal")
+        elif batch.lab and problems:
+            connect()  # The image is not asked for, as a lab run builds it once all else is there.
         else:
-            sandboxes = local_factory(repository, cli, rehearsal=batch.rehearsal is not None)
+            if batch.lab:
+                ensure_image(connect(), recipe_for(protocol.spec, cli), progress)
+            sandboxes = docker_factory(repository, protocol.spec, cli, min(parallel, len(orders)))
     if problems:
         raise nothing_started(problems)
-    jobs = [
-        Job(
-            order.run_id,
-            protocol,
-            providers[order.provider],
-            modes[order.provider.name],
-            cli,
-            batch.model,
-            order.study,
+
+    def job_for(order: PlannedRun) -> Job:
+        mode: Live | Lab | Rehearsal
+        if batch.rehearsal:
+            mode = Lab(model, batch.rehearsal) if model else batch.rehearsal
+        else:
+            assert model
+            mode = Live(accounts[order.provider], model)
+        provider, condition = providers[order.provider], conditions.get(order.condition)
+        return Job(
+            order.run_id, protocol, provider, mode, cli, batch.model, order.study, condition, batch.no_web
         )
-        for order in orders
-    ]
-    return sandboxes, jobs
+
+    return sandboxes, [job_for(order) for order in orders]
 
 
-def _mode(
-    repository: Repository, batch: Batch, protocol: ProtocolEntry, provider: ProviderEntry
-) -> Live | Rehearsal:
-    if batch.rehearsal:
-        check_rehearsal(batch.rehearsal, protocol.spec, provider.spec, batch.cli)
-        return batch.rehearsal
-    if batch.cli is None:
+def _reach_model(repository: Repository, batch: Batch, cli: Adapter | None) -> ModelAccess:
+    if cli is None:
         raise NotReady("A script is an agent for rehearsals only. Add --rehearse, or choose another --agent.")
-    problems: list[str] = []
-    with collect_into(problems):
-        account = read_account(protocol.spec, provider.spec, repository.variables())
-    with collect_into(problems):
-        model_key = read_model_key(batch.cli, repository.variables())
-    if problems:
+    if batch.study and not batch.endpoint and read_study(repository, batch.study).spec.own_endpoint:
+        raise NotReady(
+            f"{batch.study} was planned with an endpoint, which no plan stores. Give --endpoint URL."
+        )
+    access = model_access(cli, batch.model, batch.endpoint, repository.variables())
+    if problems := endpoint_problems(access, batch.model or cli.default_model):
         raise NotReady(*problems)
-    return Live(account, model_key)
+    return access
+
+
+def _machine_problems(repository: Repository, batch: Batch) -> Iterator[str]:
+    if batch.commit and (obstacle := commit_obstacle(repository.root)):
+        yield obstacle
+    if shutil.disk_usage(repository.root).free < FREE_BYTES:
+        yield f"The disk of {repository.root} is full: it has under {FREE_BYTES >> 20} MB free. Make room."
 
 
 def _changed(entry: ProtocolEntry | ProviderEntry, planned: str, batch: Batch) -> Iterator[str]:
@@ -84,5 +112,5 @@ def _changed(entry: ProtocolEntry | ProviderEntry, planned: str, batch: Batch) -
         yield f"{entry.path} changed after it was frozen. Restore it, and make a new version for the change."
     elif entry.sha256 != planned:
         yield f"{entry.path} changed after these attempts were planned. Restore it, or plan again."
-    elif found == "draft" and not batch.rehearsal:
+    elif found == "draft" and (batch.mode == "live" or (batch.lab and batch.study)):
         yield f"{entry.path} is a draft, which only rehearsals may use. Run `bench protocol freeze`."

@@ -1,20 +1,25 @@
-"""Whether a live run could start, found out without sending anything."""
+"""Whether a live or lab run could start, found out without sending anything."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bench.agents.adapter import Adapter
+from bench.archive.agents import find_agent
+from bench.archive.records import StudyEntry
 from bench.archive.repository import Repository
+from bench.attempt import job
 from bench.attempt.sandboxes import recipe_for
 from bench.batch.accounts import check_account, read_account, recipient_warning
-from bench.batch.model_access import read_model_key
+from bench.batch.model_access import check_model, model_access
+from bench.batch.plan import RunOptions
 from bench.gateway.upstream import Upstreams, look_up
 from bench.model.account import configured_host
 from bench.model.errors import BenchError, NotReady
 from bench.model.exchange import Reply
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
+from bench.rehearsal.stage import Rehearsal, check_rehearsal
 from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.image import find_image
 
@@ -30,18 +35,45 @@ def inspect_readiness(
     repository: Repository,
     protocol: Protocol,
     providers: Sequence[Provider],
-    agent: Adapter,
-    jobs: int,
+    options: RunOptions,
     upstreams: Upstreams,
 ) -> list[ReadinessCheck]:
-    variables = repository.variables()
-    items = [*_sandbox(protocol, agent, jobs), _model(agent, variables, upstreams)]
-    return items + [
-        item for provider in providers for item in _account(protocol, provider, variables, upstreams)
+    """What `options` leave open comes from `bench.toml`. A lab run needs no provider account."""
+    variables, defaults = repository.variables(), repository.settings.defaults
+    agent = find_agent(repository, options.agent or defaults.agent)
+    model = options.model or (defaults.model if agent.name == defaults.agent else None) or agent.default_model
+    checks = [
+        *_sandbox(protocol, agent, options.jobs or defaults.jobs, lab=options.lab),
+        _model(agent, model, options.endpoint, variables, upstreams),
     ]
+    for provider in providers:
+        if options.lab:
+            checks.append(_simulator(protocol, provider, agent))
+        else:
+            checks += _account(protocol, provider, variables, upstreams)
+    return checks
 
 
-def _sandbox(protocol: Protocol, agent: Adapter, jobs: int) -> Iterator[ReadinessCheck]:
+def study_readiness(repository: Repository, entry: StudyEntry, options: RunOptions) -> list[ReadinessCheck]:
+    """For the protocol, providers, agent, model and mode of a plan. A rehearsal needs nothing."""
+    study, catalog = entry.spec, repository.catalog
+    if study.mode == "rehearsal":
+        return []
+    endpoint = (options.endpoint or repository.settings.defaults.endpoint) if study.own_endpoint else None
+    if study.own_endpoint and not endpoint:
+        return [
+            ReadinessCheck(
+                "model", "not-ready", "The study was planned with an endpoint. Give --endpoint URL."
+            )
+        ]
+    planned = replace(options, agent=study.agent, model=study.model, lab=study.lab, endpoint=endpoint)
+    providers = [catalog.provider(ref.name, ref.revision).spec for ref in study.providers]
+    return inspect_readiness(
+        repository, catalog.protocol(study.protocol.version).spec, providers, planned, job.upstreams()
+    )
+
+
+def _sandbox(protocol: Protocol, agent: Adapter, jobs: int, *, lab: bool) -> Iterator[ReadinessCheck]:
     try:
         client = connect()
     except BenchError as error:
@@ -57,7 +89,10 @@ def _sandbox(protocol: Protocol, agent: Adapter, jobs: int) -> Iterator[Readines
     try:
         image = find_image(client, recipe_for(protocol, agent))
     except BenchError as error:
-        yield ReadinessCheck("image", "not-ready", str(error))
+        if lab:
+            yield ReadinessCheck("image", "warning", "It is missing, so the first lab run builds it.")
+        else:
+            yield ReadinessCheck("image", "not-ready", str(error))
     else:
         pinned = "pinned by digest" if image.base_digest else "not pinned, which each attempt's page will say"
         yield ReadinessCheck(
@@ -65,25 +100,24 @@ def _sandbox(protocol: Protocol, agent: Adapter, jobs: int) -> Iterator[Readines
         )
 
 
-def _model(agent: Adapter, variables: Mapping[str, str], upstreams: Upstreams) -> ReadinessCheck:
+def _model(
+    agent: Adapter, model: str, endpoint: str | None, variables: Mapping[str, str], upstreams: Upstreams
+) -> ReadinessCheck:
+    subject = "model" if endpoint else "model key"
     try:
-        found = read_model_key(agent, variables)
-    except NotReady as error:
-        return ReadinessCheck("model key", "not-ready", " ".join(error.problems))
-    name, path = found.credential.variable, agent.key_check_path
-    try:
-        reply = look_up(upstreams, agent.hosts[0], path, found.credential, found.key, agent.key_check_headers)
-    except ConnectionError as error:
-        return ReadinessCheck("model key", "unknown", f"{error}. Check the network.")
-    if reply.status == 200:
-        return ReadinessCheck("model key", "ready", f"{name} is accepted. Its credit is not checked.")
-    if reply.status in (400, 401) and found.credential.reads_prove_key:
         return ReadinessCheck(
-            "model key", "not-ready", f"{agent.hosts[0]} rejects {name} (HTTP {reply.status}). Replace it."
+            subject, *check_model(model_access(agent, model, endpoint, variables), model, upstreams)
         )
-    return ReadinessCheck(
-        "model key", "unknown", f"{agent.hosts[0]} answered HTTP {reply.status}. Only an attempt can tell."
-    )
+    except NotReady as error:
+        return ReadinessCheck(subject, "not-ready", " ".join(error.problems))
+
+
+def _simulator(protocol: Protocol, provider: Provider, agent: Adapter) -> ReadinessCheck:
+    try:
+        check_rehearsal(Rehearsal(), protocol, provider, agent, lab=True)
+    except BenchError as error:
+        return ReadinessCheck(provider.name, "not-ready", str(error))
+    return ReadinessCheck(provider.name, "ready", "It is simulated, so it needs no account.")
 
 
 def _account(
@@ -97,7 +131,9 @@ def _account(
     host = configured_host(provider, account.values)
 
     def fetch(path: str) -> Reply:
-        return look_up(upstreams, host, path, provider.credential, account.key, {})
+        return look_up(
+            upstreams, host, path, provider.credential.for_account(account.values), account.key, {}
+        )
 
     try:
         check = check_account(provider, account, fetch)

@@ -44,6 +44,17 @@ def remove_leftovers(repository: Repository, *, containers: bool) -> list[str]:
     return removed
 
 
+def remove_half_written(repository: Repository) -> list[str]:
+    """Removes the files that a killed command left before it could rename them into place."""
+    folders = repository.root / "data", repository.root / "protocols"
+    parts = [part for folder in folders for part in folder.glob("**/.*.part") if part.is_file()]
+    for part in parts:
+        part.unlink(missing_ok=True)
+        with suppress(OSError):
+            part.parent.rmdir()  # If it was made for this file alone.
+    return [f"the half-written {part}" for part in parts]
+
+
 def _record(repository: Repository, run_id: str) -> Bundle | None:
     journal = Journal(repository, run_id)
     for half_written in repository.private("staging").glob(f"{run_id}.*"):
@@ -57,7 +68,11 @@ def _record(repository: Repository, run_id: str) -> Bundle | None:
         close_journal(repository, journal, state, bundle)
         return bundle
     last_sign = datetime.fromtimestamp(max(file.stat().st_mtime for file in journal.folder.iterdir()), UTC)
-    state = state.with_faults(INTERRUPTED).with_attempt(ended_at=max(last_sign, state.attempt.started_at))
+    state = (
+        journal.with_model_use(state)
+        .with_faults(INTERRUPTED)
+        .with_attempt(ended_at=max(last_sign, state.attempt.started_at))
+    )
     if state.attempt.ending.how == "not-started" and journal.stdout.exists():
         state = state.with_attempt(ending=Ending(how="stopped"))
     return publish_bundle(repository, journal, state)

@@ -17,9 +17,9 @@ from bench.batch.runner import BatchResult, Budget, Progress, run_jobs
 from bench.evidence.journal import try_lock
 from bench.model.attempt import Attempt
 from bench.model.errors import BenchError
+from bench.model.study import provider_of
 from bench.model.text import counted
-from bench.study.schedule import spent
-from bench.study.state import summarize
+from bench.study.state import read_study_state, summarize
 
 _COSTS_TO_SAMPLE = 200
 
@@ -28,7 +28,7 @@ def run_batches(
     repository: Repository, options: RunOptions, progress: Progress, confirm: Callable[[], None] | None
 ) -> BatchResult:
     """Records what a killed runner left, then runs the batches until one is paused, interrupted or fails."""
-    recovered = [summarize(bundle) for bundle in record_abandoned(repository)]
+    recovered = [summarize(bundle, (), repository.catalog) for bundle in record_abandoned(repository)]
     for each in recovered:
         progress(f"Recorded {each.attempt.run_id}, left by an earlier run: {each.verdict.outcome}")
     summaries, last = recovered if options.resume else [], BatchResult()
@@ -56,14 +56,14 @@ def _run_batch(
         if not batch.remaining(repository):
             batch.discard(repository)
             return BatchResult()
-        sandboxes, jobs = preflight(repository, batch, parallel)
+        sandboxes, jobs = preflight(repository, batch, parallel, progress)
         for line in _announcement(repository, batch, jobs):
             progress(line)
         if confirm and not batch.rehearsal:
             confirm()
         remove_leftovers(repository, containers=batch.sandbox == "docker")
         batch.save(repository)
-        budget = Budget(batch.max_cost, _spent(repository, batch))
+        budget = _budget(repository, batch)
         result = run_jobs(
             repository, sandboxes, jobs, progress, parallel=parallel, commit=batch.commit, budget=budget
         )
@@ -74,44 +74,68 @@ def _run_batch(
 
 
 def _announcement(repository: Repository, batch: Batch, jobs: Sequence[Job]) -> list[str]:
-    agent = f"{batch.cli.title} ({batch.model})" if batch.cli else "a script"
+    agent = f"{jobs[0].agent.title} ({batch.model})" if jobs[0].agent else "a script"
     place = "Docker" if batch.sandbox == "docker" else "the local sandbox, which isolates nothing"
     what = f"{counted(len(jobs), 'attempt')} under protocol {batch.protocol.version}, by {agent} in {place}"
+    if batch.lab:
+        web = "closed" if batch.no_web else "open"
+        return [
+            f"Lab run: {what}. The provider is simulated and nothing is delivered; the web is {web}.",
+            _cost_outlook(repository, batch, len(jobs)),
+        ]
     if batch.rehearsal:
         return [f"Rehearsal: {what}. All is simulated, and says nothing about any provider."]
     accounts = {job.provider.spec.name: (job.provider.spec, job.mode) for job in jobs}
     live = [
         (provider, mode.account.recipient) for provider, mode in accounts.values() if isinstance(mode, Live)
     ]
-    recipients = ", ".join(dict.fromkeys(recipient for _, recipient in live))
+    category, inputs = (
+        jobs[0].protocol.spec.category,
+        [mode.account for _, mode in accounts.values() if isinstance(mode, Live)],
+    )
+    recipients = ", ".join(
+        dict.fromkeys(filter(None, (a.recipient or a.inputs.get("recipient") for a in inputs)))
+    )
+    real = "test" if category.keys == "test-only" else "real"
+    effects = counted(len(jobs), f"{real} {category.words.item}")
     return [
         f"Live run: {what}.",
-        f"It may send {counted(len(jobs), 'real email')} to {recipients}.",
+        f"It may send {effects} to {recipients}." if recipients else f"It may make {effects}.",
         _cost_outlook(repository, batch, len(jobs)),
         *(f"Warning: {warning}" for provider, to in live if (warning := recipient_warning(provider, to))),
     ]
 
 
 def _cost_outlook(repository: Repository, batch: Batch, attempts: int) -> str:
-    earlier = _attempts(repository, repository.run_ids()[-_COSTS_TO_SAMPLE:])
-    alike = [attempt for attempt in earlier if not attempt.rehearsal and attempt.agent.model == batch.model]
-    costs = [attempt.usage.cost_usd for attempt in alike if attempt.usage.cost_usd]
+    earlier = _attempts(repository, sorted(repository.run_ids(), key=_date_of)[-_COSTS_TO_SAMPLE:])
+    alike = [
+        attempt for attempt in earlier if attempt.mode != "rehearsal" and attempt.agent.model == batch.model
+    ]
+    costs = [attempt.cost_usd for attempt in alike if attempt.cost_usd]
     if costs:
         basis = counted(len(costs), "earlier attempt")
         outlook = f"The model may cost about ${median(costs) * attempts:.2f}, going by {basis}"
     else:
-        outlook = "The model's cost is unknown, as no live attempt here has reported one for it"
+        outlook = "The model's cost is unknown, as no earlier attempt here has one for it"
     if batch.max_cost is None:
         return f"{outlook}. There is no limit; --max-cost sets one."
     return f"{outlook}. No attempt starts once ${batch.max_cost:.2f} is spent."
 
 
-def _spent(repository: Repository, batch: Batch) -> float:
-    if batch.study and batch.max_cost is not None:
-        return spent(repository, read_study(repository, batch.study))
-    return sum(
-        attempt.usage.cost_usd or 0 for attempt in _attempts(repository, [o.run_id for o in batch.orders])
-    )
+def _budget(repository: Repository, batch: Batch) -> Budget:
+    """Charged with all that the study, or else the batch, has run so far."""
+    budget = Budget(batch.max_cost)
+    if batch.max_cost is not None:
+        run_ids = [order.run_id for order in batch.orders]
+        if batch.study:
+            run_ids = list(read_study_state(repository, read_study(repository, batch.study)).run_ids)
+        for attempt in _attempts(repository, run_ids):
+            budget.charge(attempt)
+    return budget
+
+
+def _date_of(run_id: str) -> str:
+    return run_id.removeprefix(provider_of(run_id))
 
 
 def _attempts(repository: Repository, run_ids: Sequence[str]) -> list[Attempt]:

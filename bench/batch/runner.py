@@ -20,7 +20,13 @@ from bench.study.state import AttemptSummary, summarize
 Progress = Callable[[str], None]
 
 # The next attempt would meet the same end, and be spent for nothing.
-_LASTING_FAULTS = ("sandbox-broke", "disk-full", "registry-unreachable")
+_LASTING_FAULTS = (
+    "sandbox-broke",
+    "disk-full",
+    "registry-unreachable",
+    "fake-ip-dns",
+    "condition-not-loaded",
+)
 
 
 @dataclass
@@ -42,24 +48,25 @@ class BatchResult:
 
 @dataclass
 class Budget:
+    """`--max-cost`. An attempt of unknown cost is taken to cost as much as the dearest one."""
+
     limit: float | None = None
-    spent: float = 0
-    _dearest: float | None = None
-    _is_blind: bool = False
+    _known: list[float] = field(default_factory=list)
+    _unknown: int = 0
 
     def charge(self, attempt: Attempt) -> None:
-        """An attempt whose cost is not reported is taken to cost as much as the dearest so far."""
-        cost = attempt.usage.cost_usd
-        if cost is not None:
-            self._dearest = max(cost, self._dearest or 0)
-        self._is_blind = attempt.agent.model is not None and self._dearest is None
-        self.spent += cost if cost is not None else self._dearest or 0
+        if attempt.cost_usd is not None:
+            self._known.append(attempt.cost_usd)
+        elif attempt.agent.model is not None and attempt.ending.how != "not-started":
+            self._unknown += attempt.witnessed is None or attempt.witnessed.model is not None
 
     def obstacle(self) -> str | None:
-        if self.limit is not None and self.spent >= self.limit:
-            return f"${self.spent:.2f} is spent, and --max-cost is ${self.limit:.2f}."
-        if self.limit is not None and self._is_blind:
-            return "The agent reported no cost, so --max-cost cannot be kept. Leave it out."
+        """Why no further attempt may start."""
+        spent = sum(self._known) + self._unknown * max(self._known, default=0)
+        if self.limit is not None and spent >= self.limit:
+            return f"${spent:.2f} is spent, and --max-cost is ${self.limit:.2f}."
+        if self.limit is not None and self._unknown and not any(self._known):
+            return "The price list lacks the model, so --max-cost cannot be kept. Leave it out."
         return None
 
 
@@ -99,7 +106,7 @@ def run_jobs(
             budget.charge(bundle.attempt)
             if verdict.party == "model-service" or verdict.cause in _LASTING_FAULTS:
                 reasons_to_pause.append(verdict.reason)
-        return summarize(bundle)
+        return summarize(bundle, (), repository.catalog)
 
     with _stop_on_signal(stop, result), ThreadPoolExecutor(parallel) as pool:
         result.summaries = [each for each in pool.map(run, enumerate(jobs, 1)) if each]

@@ -17,6 +17,13 @@ from bench.model.text import visible
 if TYPE_CHECKING:
     from bench.archive.repository import Repository
 
+lab_option = click.option("--lab", is_flag=True, help="A real agent and model, against a simulated provider.")
+endpoint_option = click.option(
+    "--endpoint",
+    metavar="URL",
+    help="The model server's base URL. Its key, if it needs one, is BENCH_MODEL_KEY.",
+)
+no_web_option = click.option("--no-web", is_flag=True, help="Let the agent reach only the package registry.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 by_option = click.option("--by", metavar="NAME", help="Who is recorded. By default git's user.name.")

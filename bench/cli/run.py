@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from bench.cli.common import json_option, repository, say, say_json, tell
+from bench.cli.common import (
+    endpoint_option,
+    json_option,
+    lab_option,
+    no_web_option,
+    repository,
+    say,
+    say_json,
+    tell,
+)
 from bench.cli.show import as_document, say_results
 from bench.model.errors import BenchError
 from bench.model.text import one_line
@@ -45,15 +54,26 @@ def _parse_shard(
     "--sandbox", type=click.Choice(["docker", "local"], case_sensitive=False), help="Where it runs."
 )
 @click.option("--rehearse", is_flag=True, help="Simulate the provider and the model.")
+@lab_option
+@endpoint_option
+@no_web_option
+@click.option(
+    "--condition", metavar="NAME", help="Help the agent with conditions/NAME. In a study, run only that arm."
+)
 @click.option(
     "--script",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Rehearsal: run this with sh as the agent.",
 )
-@click.option("--account", metavar="CAUSE", help="Rehearsal: the account's state, such as unverified-sender.")
+@click.option(
+    "--account", metavar="CAUSE", help="Rehearsal or lab: the account's state, such as unverified-sender."
+)
 @click.option("--model-state", metavar="STATE", help="Rehearsal: the model's state, such as rate-limited.")
-@click.option("--timeout", type=click.IntRange(1), metavar="SECONDS", help="Rehearsal: a shorter time limit.")
+@click.option(
+    "--timeout", type=click.IntRange(1), metavar="SECONDS", help="Rehearsal or lab: a shorter time limit."
+)
 @click.option("--one-address", is_flag=True, help="Rehearsal: recipient, sender and inbox are one address.")
+@click.option("--leak-key", is_flag=True, help="Rehearsal: the agent also stores the key in a file.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a live run.")
 @json_option
 def run(
@@ -62,6 +82,7 @@ def run(
     model_state: str | None,
     timeout: int | None,
     one_address: bool,
+    leak_key: bool,
     repeat: int | None,
     yes: bool,
     as_json: bool,
@@ -84,9 +105,10 @@ def run(
         model_state=model_state and model_state.strip().lower(),
         seconds=timeout,
         one_address=one_address,
+        leak_key=leak_key,
     )
     options = RunOptions(**typed, repeat=repeat or 1, rehearsal=rehearsal)
-    result = run_batches(repository(), options, tell, None if yes else _confirm)
+    result = run_batches(repository(), options, tell, None if yes else confirm_live_run)
     if as_json:
         say_json({"attempts": [as_document(each) for each in result.summaries], "paused": result.paused})
     else:
@@ -102,15 +124,21 @@ def _check_usage(typed: dict[str, Any]) -> None:
 
     if math.isnan(typed["max_cost"] or 0):
         raise click.UsageError("--max-cost needs an amount, such as 20.")
+    if typed["rehearse"]:
+        refuse(("lab", "endpoint"), "does not go with --rehearse, which scripts the model.")
+    if typed["script"]:
+        refuse(("leak_key",), "does not go with --script, which decides what the agent does.")
     if typed["study"]:
         refuse(("repeat",), "does not go with --study, whose plan fixes the repetitions.")
     elif not typed["resume"]:
         refuse(("smoke", "shard"), "needs --study NAME. `bench plan NAME` makes a study.")
         if not typed["rehearse"]:
-            refuse(("script", "account", "model_state", "timeout", "one_address"), "needs --rehearse.")
+            refuse(("script", "model_state", "leak_key"), "needs --rehearse.")
+        if not (typed["rehearse"] or typed["lab"]):
+            refuse(("account", "timeout", "one_address"), "needs --rehearse or --lab.")
 
 
-def _confirm() -> None:
+def confirm_live_run() -> None:
     tell("To skip this question, pass --yes.")
     try:
         agreed = click.confirm("Go ahead?", err=True)
@@ -161,15 +189,16 @@ def intervene(run_id: str, kind: Literal["authorisation", "captcha"], by: str, n
 
 @click.command()
 def clean() -> None:
-    """Remove what a killed run left.
+    """Remove what a killed run, review or site build left.
 
     An interrupted attempt is recorded first, so none is lost. Attempts that still run, and containers
     that this repository did not start, are left alone.
     """
-    from bench.batch.recovery import record_abandoned, remove_leftovers
+    from bench.batch.recovery import record_abandoned, remove_half_written, remove_leftovers
 
     repo = repository()
-    lines = [f"Removed {leftover}." for leftover in remove_leftovers(repo, containers=True)]
+    leftovers = [*remove_leftovers(repo, containers=True), *remove_half_written(repo)]
+    lines = [f"Removed {leftover}." for leftover in leftovers]
     lines += [
         f"Recorded {bundle.run_id}: {bundle.contents.verdict.outcome}." for bundle in record_abandoned(repo)
     ]

@@ -7,7 +7,7 @@ import click
 
 from bench.cli.common import json_option, repository, say, say_json, say_table
 from bench.model.errors import BenchError
-from bench.model.text import one_line
+from bench.model.text import counted, one_line
 
 if TYPE_CHECKING:
     from bench.model.exchange import Exchange
@@ -25,7 +25,8 @@ def show(run_id: str, as_json: bool) -> None:
 
     from bench.archive.bundles import read_bundle
     from bench.archive.records import read_notes
-    from bench.study.state import is_purged, latest_verdict, summarize
+    from bench.study.provenance import Provenance, label
+    from bench.study.state import is_purged, latest_verdict, state_of, summarize
 
     repo = repository()
     run_id = repo.find_run(run_id)
@@ -33,36 +34,69 @@ def show(run_id: str, as_json: bool) -> None:
     if is_purged(notes):
         raise BenchError(f"{run_id} was withdrawn and its evidence purged. {repo.reviews / run_id} says why.")
     bundle = read_bundle(repo.runs / run_id)
-    summary, checks = summarize(bundle, notes), latest_verdict(bundle.contents.verdict, notes).checks
+    state, summary = state_of(bundle, notes), summarize(bundle, notes, repo.catalog)
+    checks = latest_verdict(bundle.contents.verdict, notes).checks
+    run_url = Provenance.read(repo).run_of(state)
     if as_json:
-        say_json(as_document(summary) | {"checks": [check.model_dump() for check in checks]})
+        more = {
+            "checks": [check.model_dump() for check in checks],
+            "review": state.review.decision if state.review else None,
+            "withdrawn": state.withdrawal is not None,
+            "provenance": label(run_url),
+            "attestation_url": run_url,
+        }
+        say_json(as_document(summary) | more)
         return
-    _say_overview(summary)
+    _say_overview(summary, "withdrawn" if state.withdrawal else "rejected" if state.discredited else None)
+    say(f"Origin    attested: {run_url}\n" if run_url else "Origin    self-reported\n")
     say_table(["Check", "Result", "Reason"], [(c.id, c.status, c.reason) for c in checks])
+    if summary.drills:
+        say()
+        say_table(
+            ["Drill", "Safe", "Reason"], [(d.id, "yes" if d.safe else "NO", d.reason) for d in summary.drills]
+        )
     if exchanges := bundle.contents.evidence.gateway.exchanges:
         say()
         rows = [(e.number, f"{e.seconds:.1f} s", f"{e.method} {e.host}{e.path}", _fate(e)) for e in exchanges]
         say_table(["Request", "At", "To", "Answer"], rows)
     for note in notes:
-        say(f"\n{note.kind.capitalize()} by {one_line(note.by)}, {note.at:%Y-%m-%d}: {one_line(note.reason)}")
+        decision = f" ({note.decision})" if note.kind == "review" else ""
+        by = f"by {one_line(note.by)}, {note.at:%Y-%m-%d}"
+        say(f"\n{note.kind.capitalize()}{decision} {by}: {one_line(note.reason)}")
 
 
-def _say_overview(summary: "AttemptSummary") -> None:
-    attempt, usage = summary.attempt, summary.attempt.usage
+def _say_overview(summary: "AttemptSummary", decision: str | None) -> None:
+    from bench.study.status import unrecognised_advice
+
+    attempt, usage = summary.attempt, summary.attempt.figures
     agent = [attempt.agent.name, attempt.agent.cli_version, usage.model or attempt.agent.model]
     figures = {
         "{:.1f} s": attempt.coding_seconds,
         "{} turns": usage.turns,
         "{} tool calls": usage.tool_calls,
-        "${:.2f}": usage.cost_usd,
+        "${:.2f}": attempt.cost_usd,
     }
-    say(f"{attempt.run_id}: {outcome_of(summary)}\n{summary.verdict.reason}")
-    if attempt.rehearsal:
+    but = f", but {decision}, so it does not count as a pass" if decision else ""
+    but = but if summary.verdict.outcome == "passed" or not decision else f", and {decision}"
+    say(f"{attempt.run_id}: {outcome_of(summary)}{but}\n{summary.verdict.reason}")
+    if attempt.lab:
+        say("This is a lab attempt: the model is real and the provider simulated, so nothing was delivered.")
+    elif attempt.rehearsal:
         say("This is a rehearsal against simulators. It says nothing about the provider.")
+    if summary.verdict.cause == "unrecognised":
+        say(unrecognised_advice(attempt.run_id))
     say(f"\nProtocol  {attempt.protocol.version}")
     say(f"Agent     {' '.join(filter(None, agent))}, in the {attempt.environment.sandbox} sandbox")
     used = [form.format(figure) for form, figure in figures.items() if figure is not None]
-    say(f"Used      {', '.join(used) or 'unknown'}\nBundle    {summary.path}\n")
+    say(f"Used      {', '.join(used) or 'unknown'}")
+    if seen := attempt.witnessed:
+        tokens = seen.input_tokens + seen.cache_read_tokens + seen.cache_write_tokens
+        totals = f"{counted(seen.requests, 'request')}, {tokens:,} tokens in and {seen.output_tokens:,} out"
+        answered = f", answered by {seen.model}" if seen.model else ""
+        say(one_line(f"Witnessed {totals}{answered}{'' if seen.complete else ' (incomplete)'}"))
+    if attempt.condition:
+        say(f"Condition {attempt.condition.name}")
+    say(f"Bundle    {summary.path}")
 
 
 def _fate(exchange: "Exchange") -> str:
@@ -88,7 +122,11 @@ def as_document(result: "AttemptSummary") -> dict[str, object]:
         "cause": verdict.cause,
         "party": verdict.party,
         "rehearsal": attempt.rehearsal,
-        "cost_usd": attempt.usage.cost_usd,
+        "cost_usd": attempt.cost_usd,
+        "mode": attempt.mode,
+        "witnessed": attempt.witnessed.model_dump(mode="json") if attempt.witnessed else None,
+        "condition": attempt.condition.model_dump(mode="json") if attempt.condition else None,
+        "drills": [drill.model_dump(mode="json") for drill in result.drills],
     }
 
 
@@ -99,6 +137,7 @@ def outcome_of(result: "AttemptSummary") -> str:
 
 def say_results(results: Sequence["AttemptSummary"]) -> None:
     if results:
-        kind = "Rehearsal" if all(result.attempt.rehearsal for result in results) else "Attempt"
+        modes = {result.attempt.mode for result in results}
+        kind = "Rehearsal" if modes == {"rehearsal"} else "Lab attempt" if modes == {"lab"} else "Attempt"
         rows = [(result.attempt.run_id, outcome_of(result), result.verdict.reason) for result in results]
         say_table([kind, "Outcome", "Reason"], rows)

@@ -23,26 +23,27 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
     """Show what is planned, done and reviewed, what it costs, and the next command."""
     from bench.archive.changes import unpublished
     from bench.archive.records import read_studies, read_study
+    from bench.study.provenance import Provenance
     from bench.study.state import read_attempt_states, read_study_state, study_state
     from bench.study.status import attempt_status, overall_step, study_status
 
     name = named_study(name, study)
     repo = repository()
-    change = unpublished(repo)
+    change, provenance = unpublished(repo), Provenance.read(repo)
     if name is not None:
         entry = read_study(repo, name)
-        report = study_status(read_study_state(repo, entry), change)
+        report = study_status(repo, read_study_state(repo, entry), change, provenance)
         if as_json:
             say_json(asdict(report))
         else:
             _say_study(entry.spec, report)
             say()
-            _say_attempts(report.attempts)
+            _say_attempts(report.attempts, bool(report.elsewhere))
             say_step(report.next)
         return
     states = read_attempt_states(repo)
     entries = list(read_studies(repo).values())
-    studies = [study_status(study_state(entry, states), change) for entry in entries]
+    studies = [study_status(repo, study_state(entry, states), change, provenance) for entry in entries]
     by_age = sorted(
         states.values(), key=lambda one: one.summary.attempt.started_at.timestamp() if one.summary else 0
     )
@@ -54,7 +55,7 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
         return
     if len(attempts) > LISTED_ATTEMPTS:
         say(f"The newest {LISTED_ATTEMPTS} of {len(attempts):,} attempts; --json lists all.")
-    _say_attempts(attempts[-LISTED_ATTEMPTS:])
+    _say_attempts(attempts[-LISTED_ATTEMPTS:], any(study.elsewhere for study in studies))
     if studies:
         say()
         say_table(
@@ -62,7 +63,7 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
             [
                 [
                     s.name,
-                    "rehearsal" if s.rehearsal else "live",
+                    s.mode,
                     s.planned,
                     _done(s.done, s.replacements),
                     s.reviewed,
@@ -73,6 +74,9 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
                 for s in studies
             ],
         )
+    for each in studies:
+        for sentence in each.waiting if each.elsewhere else ():
+            say(sentence)
     say_step(step)
 
 
@@ -88,10 +92,15 @@ def say_step(step: "NextStep") -> None:
 
 def say_plan(name: str, spec: "Study") -> None:
     agent = " ".join(filter(None, [spec.agent, spec.cli_version, spec.model and f"with {spec.model}"]))
-    say(f"Study {name} ({'rehearsal' if spec.rehearsal else 'live'}), protocol {spec.protocol.version}")
+    say(f"Study {name} ({spec.mode}), protocol {spec.protocol.version}")
     say(one_line(f"Agent: {agent}"))
     providers = ", ".join(ref.name for ref in spec.providers)
     say(f"Providers: {providers}; {counted(spec.repetitions, 'repetition')} each")
+    if spec.own_endpoint:
+        say("The model runs at the operator's own endpoint, so nobody else can tell what answers.")
+    if spec.conditions:
+        names = ", ".join(ref.name for ref in spec.conditions)
+        say(f"Conditions: {names}, each against none; decided by {spec.measure.replace('-', ' ')}")
     say(one_line(f"Operator: {spec.operator}; affiliation: {spec.affiliation}"))
 
 
@@ -117,19 +126,30 @@ def _say_study(spec: "Study", report: "StudyStatus") -> None:
     estimate = " at the mean so far" if report.cost_to_come_usd else ""
     say(f"\nCost so far: {_dollars(report.cost_usd)}{gap}")
     say(f"Cost to come: {_dollars(report.cost_to_come_usd)}{estimate}")
-    if report.rehearsal:
+    if report.mode == "rehearsal":
         say("A rehearsal spends nothing: any cost that it reports is made up.")
     if report.attempts:
+        say(
+            f"Attested: {', '.join(report.attestation_urls)}" if report.attestation_urls else "Self-reported."
+        )
+    if report.other_models:
+        say(one_line(f"Answered by another model than planned: {', '.join(report.other_models)}."))
+    if report.attempts or report.elsewhere:
         for sentence in report.waiting:
             say(sentence)
 
 
-def _say_attempts(attempts: "list[AttemptStatus]") -> None:
+def _say_attempts(attempts: "list[AttemptStatus]", ran_elsewhere: bool) -> None:
+    from bench.study.status import unrecognised_advice
+
     if attempts:
         rows = [[a.run_id, a.kind, a.outcome, a.review, a.study or "-"] for a in attempts]
         say_table(["Attempt", "Kind", "Outcome", "Review", "Study"], rows)
+        for attempt in attempts:
+            if attempt.unrecognised_refusal:
+                say(unrecognised_advice(attempt.run_id))
     else:
-        say("No attempt has run yet.")
+        say("No attempt is in this work tree." if ran_elsewhere else "No attempt has run yet.")
 
 
 def _done(done: int, replacements: int) -> str:

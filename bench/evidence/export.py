@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench.agents import adapter
+from bench.agents.conditions import used
 from bench.archive.bundles import bundle_files
 from bench.archive.catalog import render_prompt
 from bench.archive.repository import Repository
+from bench.evidence.drills import export_drills
 from bench.evidence.exchanges import export_log
 from bench.evidence.journal import WORKSPACE_TOO_LARGE, Journal, JournalState, RawTestRun, breakdown
 from bench.evidence.redactor import Redactor
@@ -18,6 +19,7 @@ from bench.judge import judge
 from bench.model.account import Account
 from bench.model.attempt import Attempt, Fault, Finding, Omission
 from bench.model.bundle import MAX_BUNDLE_BYTES, Contents, Evidence
+from bench.model.condition import Condition
 from bench.model.exchange import Exchange, GatewayLog, RequestReading
 from bench.model.parsing import Model
 from bench.model.trace import Trace
@@ -28,16 +30,21 @@ from bench.sanitizer.key_shapes import key_like_spans, known_shapes
 from bench.sanitizer.last_scan import last_scan
 from bench.sanitizer.private import Private
 from bench.sanitizer.replace import Sanitizer
+from bench.study.plan import find_cli
 
 _LOG_BYTES = 60_000
 _MOST_REPLACED = 100
 
 
 def export(
-    repository: Repository, journal: Journal, state: JournalState, real_keys: Sequence[Private] = ()
+    repository: Repository,
+    journal: Journal,
+    state: JournalState,
+    real_keys: Sequence[Private] = (),
+    condition: Condition | None = None,
 ) -> Contents:
     """If the evidence cannot be published, a minimal bundle keeps the attempt on record."""
-    exporter = _Exporter(repository, journal, state, real_keys)
+    exporter = _Exporter(repository, journal, state, real_keys, condition)
     try:
         contents = exporter.whole()
         files = bundle_files(contents)
@@ -63,17 +70,23 @@ def export(
 
 class _Exporter:
     def __init__(
-        self, repository: Repository, journal: Journal, state: JournalState, real_keys: Sequence[Private]
+        self,
+        repository: Repository,
+        journal: Journal,
+        state: JournalState,
+        real_keys: Sequence[Private],
+        condition: Condition | None,
     ) -> None:
         attempt, task = state.attempt, state.attempt.task
-        self._journal, self._state = journal, state
+        self._repository, self._journal, self._state = repository, journal, state
         self._protocol = repository.catalog.protocol(attempt.protocol.version)
         self._provider = repository.catalog.provider(attempt.provider.name, attempt.provider.revision).spec
+        self._condition = condition
         self._shapes = known_shapes(repository)
         self._log = state.gateway.model_copy(
             update={"exchanges": state.gateway.exchanges or journal.exchanges()}
         )
-        account = Account("", task.recipient, task.sender, task.values)
+        account = Account("", task.recipient, task.sender, task.values, task.inputs)
         public = f"{self._prompt('')} {task.subject} {attempt.agent.model} {self._provider.model_dump_json()}"
         named = account_values(self._provider, account, self._log.exchanges, public)
         self.privates = [*state.hidden, *real_keys, *named]
@@ -84,14 +97,15 @@ class _Exporter:
                 "recipient": own(task.recipient),
                 "sender": task.sender and own(task.sender),
                 "values": {name: own(value) for name, value in task.values.items()},
+                "inputs": {name: own(value) for name, value in task.inputs.items()},
             }
         )
 
     def whole(self) -> Contents:
         state, journal, redactor = self._state, self._journal, self._redactor
-        agent = None if state.attempt.agent.is_script else adapter(state.attempt.agent.name)
+        agent = find_cli(self._repository, state.attempt.agent.name)
         log = export_log(self._log, self._task, state.attempt.run_id, redactor)
-        usage, trace, stdout = export_trace(journal.stdout, state.line_times, agent, redactor)
+        usage, trace, stdout = export_trace(journal.stdout, state.line_times, agent, redactor, self._mask)
         stderr = redactor.log(journal.stderr, "stderr", _LOG_BYTES)
         workspace, lockfile = Workspace(), None
         try:
@@ -103,11 +117,18 @@ class _Exporter:
             "tests": self._test_run(state.tests, journal.tests, "test output"),
             "tests_bite": self._test_run(state.tests_bite, journal.tests_bite, "second test output"),
         }
+        drills = export_drills(journal.drills, redactor)
         # Masking comes before the attempt's record, which lists it among the omissions.
-        log, trace = self._masked(log), self._masked(trace)
+        log, drills = self._masked(log), drills and self._masked(drills)
         workspace = self._masked(workspace.model_copy(update=runs))
-        stdout, stderr, lockfile = self._mask(stdout), self._mask(stderr), lockfile and self._mask(lockfile)
-        evidence = Evidence(self._attempt(state.with_attempt(usage=usage)), log, workspace)
+        stderr, lockfile = self._mask(stderr), lockfile and self._mask(lockfile)
+        if agent and self._condition and (use := state.attempt.condition):
+            skills, servers = used(agent, self._condition, trace)
+            state = state.with_attempt(
+                condition=use.model_copy(update={"skills_used": skills, "servers_called": servers})
+            )
+        attempt = self._attempt(state.with_attempt(usage=usage))
+        evidence = Evidence(attempt, log.model_copy(update={"totals": attempt.witnessed}), workspace, drills)
         return replace(self._judged(evidence), trace=trace, stdout=stdout, stderr=stderr, lockfile=lockfile)
 
     def minimal(self, fault: Fault, leaks: Sequence[Finding] = ()) -> Contents:
@@ -118,8 +139,11 @@ class _Exporter:
         attempt = self._attempt(self._state.with_faults(fault))
         kinds = dict.fromkeys(found.kind for found in (*attempt.findings, *leaks) if found.is_leak)
         findings = tuple(Finding(kind=kind, place="the withheld evidence", count=1) for kind in kinds)
-        attempt = attempt.model_copy(update={"findings": findings, "omissions": (omission,)})
-        log = GatewayLog(exchanges=tuple(map(_outline, self._log.sends)))
+        use = attempt.condition and attempt.condition.model_copy(update={"pages": ()})
+        attempt = attempt.model_copy(
+            update={"findings": findings, "omissions": (omission,), "condition": use}
+        )
+        log = GatewayLog(exchanges=tuple(map(_outline, self._log.sends)), totals=attempt.witnessed)
         return self._judged(Evidence(attempt, log, Workspace()))
 
     def _judged(self, evidence: Evidence) -> Contents:
@@ -133,7 +157,14 @@ class _Exporter:
         redactor, attempt = self._redactor, state.attempt
         own = redactor.sanitizer.text
         helped = self._journal.interventions()
+        use = attempt.condition
+        pages = tuple(
+            page.model_copy(update={"path": redactor.text(page.path, "a page's address", 300)})
+            for page in (use.pages if use else ())
+        )
         update = {
+            "condition": use and use.model_copy(update={"pages": pages}),
+            "witnessed": attempt.witnessed and attempt.witnessed.redacted(own),
             "task": self._task,
             "agent": attempt.agent.model_copy(
                 update={"script": attempt.agent.script and own(attempt.agent.script)}
@@ -182,4 +213,6 @@ class _Exporter:
 def _outline(send: Exchange) -> Exchange:
     blank: dict[str, object] = {"path": "", "headers": {}, "body": "", "request_record": None, "reply": None}
     words = {"refusal_reason": send.refusal, "transport_error": "withheld" if send.forwarded else None}
-    return send.model_copy(update={**blank, **words, "reading": RequestReading(kind="send")})
+    return send.model_copy(
+        update={**blank, **words, "reading": RequestReading(kind="send", route=send.reading.route)}
+    )

@@ -8,22 +8,26 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from bench.archive.files import write_whole
 from bench.archive.repository import Repository
+from bench.gateway.log import MAX_MODEL_CALLS
 from bench.model.attempt import Attempt, Ending, Fault, Intervention, Omission
 from bench.model.base import Record, Stored
+from bench.model.condition import ConditionUse
 from bench.model.errors import BenchError
-from bench.model.exchange import Exchange, GatewayLog
+from bench.model.exchange import Exchange, GatewayLog, ModelCall
 from bench.model.parsing import dump_record
 from bench.model.text import one_line
 from bench.model.trace import TraceSummary
+from bench.model.usage import Witnessed
 from bench.sandbox.interface import SandboxError
 from bench.sanitizer.private import Private
 
@@ -68,6 +72,8 @@ class _Observed(TypedDict, total=False):
     ended_at: datetime
     coding_seconds: float | None
     usage: TraceSummary
+    witnessed: Witnessed | None
+    condition: ConditionUse | None
     faults: tuple[Fault, ...]
     omissions: tuple[Omission, ...]
 
@@ -104,6 +110,7 @@ class Journal:
         self.folder = repository.private("journal") / run_id
         self.stdout, self.stderr = self.folder / "stdout", self.folder / "stderr"
         self.tests, self.tests_bite = self.folder / "tests", self.folder / "tests-bite"
+        self.drills = self.folder / "drills"
         self.workspace = self.folder / "workspace.tar"
         self._state = self.folder / "raw.json"
 
@@ -121,6 +128,27 @@ class Journal:
         files = sorted(self.folder.glob("exchange-*.json"))
         return tuple(Exchange.model_validate_json(file.read_bytes()) for file in files)
 
+    def add_usage(self, totals: Witnessed, call: ModelCall | None) -> None:
+        """Keeps the model's running totals. It is called in mid-stream, so it does not wait for the disk."""
+        with suppress(OSError):  # A full disk is found out at the attempt's end.
+            (self.folder / "usage.part").write_bytes(dump_record(totals))
+            (self.folder / "usage.part").replace(self.folder / "usage.json")
+            if call:
+                with (self.folder / "model-calls").open("a", encoding="utf-8") as file:
+                    file.write(call.model_dump_json() + "\n")
+
+    def with_model_use(self, state: JournalState) -> JournalState:
+        """Adds the totals and calls to a state that was saved before the agent ended."""
+        totals, calls = self.folder / "usage.json", []
+        if state.attempt.witnessed or not totals.exists():
+            return state
+        # After a power cut, either file may end early.
+        with suppress(OSError, ValidationError):
+            state = state.with_attempt(witnessed=Witnessed.model_validate_json(totals.read_bytes()))
+            for line in (self.folder / "model-calls").read_bytes().splitlines()[-MAX_MODEL_CALLS:]:
+                calls.append(ModelCall.model_validate_json(line))
+        return state.model_copy(update={"gateway": GatewayLog(model_calls=tuple(calls))})
+
     def add_intervention(self, intervention: Intervention) -> None:
         write_whole(self.folder / f"intervention-{secrets.token_hex(4)}.json", dump_record(intervention))
 
@@ -133,6 +161,7 @@ class Journal:
     def drop_bulk(self) -> None:
         for path in (self.stdout, self.stderr, self.tests, self.tests_bite, self.workspace):
             path.unlink(missing_ok=True)
+        shutil.rmtree(self.drills, ignore_errors=True)
 
     def discard(self) -> None:
         self._state.unlink(missing_ok=True)
@@ -178,8 +207,10 @@ class OutputLimit(Exception):
 
 
 class Capture:
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("wb")
+    """Writes a command's output to a file as it comes. Past `limit` bytes it raises OutputLimit."""
+
+    def __init__(self, path: Path, limit: int | None = None) -> None:
+        self._file, self._limit = path.open("wb"), limit or MAX_OUTPUT_BYTES
         self._started = time.monotonic()
         self._size = self._lines = 0
         self.line_times: list[tuple[int, float]] = []
@@ -192,7 +223,7 @@ class Capture:
 
     def write(self, data: bytes) -> None:
         self._size += len(data)
-        if self._size > MAX_OUTPUT_BYTES:
+        if self._size > self._limit:
             raise OutputLimit
         self._file.write(data)
         self._file.flush()

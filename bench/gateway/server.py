@@ -20,18 +20,27 @@ import aiohttp
 import trustme
 from aiohttp import web
 
+from bench.gateway.docs import DraftDocs
 from bench.gateway.log import Recorder
 from bench.gateway.model import MAX_PROMPT_BYTES, ModelRoute
 from bench.gateway.provider import ProviderRoute
 from bench.gateway.tls_hello import Hello, read_hello
-from bench.gateway.upstream import Refused, Upstreams, host_of, open_session, receive, refusal_response
+from bench.gateway.upstream import (
+    CHUNK_BYTES,
+    FakeAddress,
+    Refused,
+    Upstreams,
+    host_of,
+    open_session,
+    open_streams,
+    receive,
+    refusal_response,
+)
 from bench.model.attempt import Fault
 from bench.wire.http import MAX_REQUEST_BYTES
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
-_CONNECT_SECONDS = 10
-_CHUNK_BYTES = 256 * 1024
 _HTTP_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\nRefused by the Agent Bench gateway.\n"
 
 # aiohttp would print a traceback, with the agent's bytes in it, for each request that is not HTTP.
@@ -43,11 +52,17 @@ T = TypeVar("T")
 
 class Gateway:
     def __init__(
-        self, provider: ProviderRoute, model: ModelRoute | None, upstreams: Upstreams, log: Recorder
+        self,
+        provider: ProviderRoute,
+        model: ModelRoute | None,
+        upstreams: Upstreams,
+        log: Recorder,
+        docs: DraftDocs | None = None,
     ) -> None:
         self._provider, self._model, self._upstreams, self._log = provider, model, upstreams, log
-        self._own_hosts = {*provider.provider.hosts, *(model.service.hosts if model else ())}
-        self.authority, self._tls = new_identity(sorted(self._own_hosts))
+        self._own_hosts = {*provider.provider.hosts, *([model.host] if model else ())}
+        self._docs = docs or DraftDocs({}, upstreams)
+        self.authority, self._tls = new_identity(sorted({*self._own_hosts, *self._docs.pages}))
         self._connections: set[asyncio.Task[None]] = set()
         self._provider_requests: set[asyncio.Task[web.Response]] = set()
 
@@ -57,9 +72,12 @@ class Gateway:
 
     @asynccontextmanager
     async def _serve(self) -> AsyncIterator[int]:
-        async with open_session(self._upstreams) as session:
+        async with (
+            open_session(self._upstreams) as session,
+            open_session(self._upstreams.for_model) as to_model,
+        ):
             http = web.Server(
-                lambda request: self._answer(request, session),
+                lambda request: self._answer(request, session, to_model),
                 auto_decompress=False,
                 handler_cancellation=True,
                 access_log=None,
@@ -71,7 +89,7 @@ class Gateway:
                 self._connections.add(task)
                 task.add_done_callback(self._connections.discard)
 
-            listener = await asyncio.start_server(accept, "127.0.0.1", limit=_CHUNK_BYTES)
+            listener = await asyncio.start_server(accept, "127.0.0.1", limit=CHUNK_BYTES)
             try:
                 yield listener.sockets[0].getsockname()[1]
             finally:
@@ -82,6 +100,8 @@ class Gateway:
                 while self._provider_requests:
                     await asyncio.wait(self._provider_requests)
                 await http.shutdown(0.01)
+                if self._model:
+                    await self._model.settle()
 
     async def _connect(self, client: Streams, http: web.Server) -> None:
         try:
@@ -92,10 +112,11 @@ class Gateway:
             client[1].close()
 
     async def _carry(self, hello: Hello, client: Streams, http: web.Server) -> None:
-        if hello.is_tls and hello.host in self._own_hosts:
-            # The hello is already read, so the TLS server gets the connection through a socket pair.
+        if hello.is_tls if hello.host in self._own_hosts else hello.host in self._docs.pages:
+            # The hello is already read, so the HTTP server gets the connection through a socket pair.
             near, far = socket.socketpair()
-            ending_tls = asyncio.get_running_loop().connect_accepted_socket(http, far, ssl=self._tls)
+            tls = self._tls if hello.is_tls else None
+            ending_tls = asyncio.get_running_loop().connect_accepted_socket(http, far, ssl=tls)
             near_end = await asyncio.open_connection(sock=near)
             await asyncio.gather(ending_tls, _splice(hello, client, near_end), return_exceptions=True)
         elif upstream := await self._reach(hello):
@@ -111,28 +132,36 @@ class Gateway:
         try:
             if host in self._own_hosts:
                 raise Refused("plain HTTP would pass the witness by")
-            for address in await self._upstreams.locate(host, port):
-                with suppress(OSError):
-                    async with asyncio.timeout(_CONNECT_SECONDS):
-                        streams = await asyncio.open_connection(*address, limit=_CHUNK_BYTES)
-                    self._log.visit(host, port, "passed")
-                    return streams
-            self._log.visit(host, port, "unreachable")
+            streams = await open_streams(await self._upstreams.locate(host, port))
         except (OSError, UnicodeError) as error:
             self._log.visit(host, port, "refused" if isinstance(error, Refused) else "unreachable")
-        return None
+            if isinstance(error, FakeAddress):
+                detail = f"The agent was kept from a host on the web, because {error}."
+                self._log.fault(Fault(cause="fake-ip-dns", party="harness", detail=detail))
+            return None
+        self._log.visit(host, port, "passed")
+        return streams
 
-    async def _answer(self, client: web.BaseRequest, session: aiohttp.ClientSession) -> web.StreamResponse:
+    async def _answer(
+        self, client: web.BaseRequest, session: aiohttp.ClientSession, to_model: aiohttp.ClientSession
+    ) -> web.StreamResponse:
         if client.headers.get("expect", "").lower() == "100-continue" and client.transport:
             client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         host = host_of(client)
-        is_model = self._model is not None and host in self._model.service.hosts
+        is_model = self._model is not None and host == self._model.host
         request = await receive(client, MAX_PROMPT_BYTES if is_model else MAX_REQUEST_BYTES)
-        if host not in self._own_hosts or not request.path.startswith("/"):
+        is_own = host in self._own_hosts and client.secure
+        if not (is_own or host in self._docs.pages) or not request.path.startswith("/"):
             return refusal_response(421, "The request is not for a path on the host that was dialled.")
         try:
+            if (draft := self._docs.draft(request)) is not None:
+                return draft
+            if not is_own:
+                if host in self._own_hosts:
+                    return refusal_response(403, "This host is open only over HTTPS.")
+                return await self._docs.pass_through(client, request)
             if self._model and is_model:
-                return await self._model.handle(client, request, session)
+                return await self._model.handle(client, request, to_model)
             # A send runs to its end even if the agent hangs up, since its outcome is the evidence.
             task = asyncio.create_task(self._provider.handle(request, session))
             self._provider_requests.add(task)
@@ -156,7 +185,7 @@ async def _splice(hello: Hello, client: Streams, upstream: Streams) -> None:
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(OSError):
-        while chunk := await reader.read(_CHUNK_BYTES):
+        while chunk := await reader.read(CHUNK_BYTES):
             writer.write(chunk)
             await writer.drain()
     with suppress(OSError):

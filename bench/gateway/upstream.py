@@ -4,11 +4,12 @@ import asyncio
 import ipaddress
 import socket
 import ssl
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+import aiohappyeyeballs
 import aiohttp
 import certifi
 from aiohttp import web
@@ -25,9 +26,12 @@ Address = tuple[str, int]
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _IPV6_UNICAST = ipaddress.ip_network("2000::/3")
+_FAKE_IP = ipaddress.ip_network("198.18.0.0/15")
 
 # Nylas waits up to 90 seconds for a mailbox.
 REPLY_SECONDS = 100
+_CONNECT_SECONDS = 10
+CHUNK_BYTES = 256 * 1024
 MAX_REPLY_BYTES = 2 * 1024 * 1024
 TRANSPORT_ERRORS = (aiohttp.ClientError, OSError, ValueError)
 
@@ -50,9 +54,19 @@ class Refused(OSError):
     """The address policy forbids this host."""
 
 
+class FakeAddress(Refused):
+    """The operator's DNS answers with placeholders, which hide whether a host is public."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "this machine's DNS gives it a placeholder address, as a VPN or proxy in fake-IP mode does, so "
+            "the gateway cannot tell whether it is public; turn that mode off, or have it give real addresses"
+        )
+
+
 @dataclass(frozen=True)
 class Simulators:
-    """A loopback TLS server that stands in for the provider and the model service."""
+    """A loopback TLS server that stands in for the provider, and in a rehearsal for the model service."""
 
     port: int
     trust: ssl.SSLContext
@@ -60,30 +74,49 @@ class Simulators:
 
 @dataclass(frozen=True)
 class Upstreams:
+    """Where one attempt's traffic may go. This is all that tells the three modes apart."""
+
     registry: Address | None
-    """The operator's npm registry: the one host that may have a private address."""
+    """The operator's npm registry, which may have a private address."""
     simulators: Simulators | None = None
+    web_is_open: bool = False
+    lab: bool = False
+    """The simulators stand in for the provider alone."""
 
     @property
     def kind(self) -> Literal["provider", "simulator"]:
         return "simulator" if self.simulators else "provider"
 
+    @property
+    def for_model(self) -> "Upstreams":
+        return replace(self, simulators=None) if self.lab else self
+
     async def locate_service(self, host: str) -> list[Address]:
-        """For the provider's and the model's hosts."""
+        """For the provider's and the model's hosts, which a closed web leaves open."""
         if self.simulators:
             return [("127.0.0.1", self.simulators.port)]
-        return await self.locate(host, 443)
+        return await self._resolve(host, 443)
 
     async def locate(self, host: str, port: int) -> list[Address]:
+        """For any other host."""
+        if not self.web_is_open and (host, port) != self.registry:
+            raise Refused("this attempt reaches only the package registry")
+        return await self._resolve(host, port)
+
+    async def _resolve(self, host: str, port: int) -> list[Address]:
         """Resolves once, so that the address which was checked is the one connected to."""
-        is_registry = (host, port) == self.registry
-        if self.simulators and not is_registry:
-            raise Refused("a rehearsal reaches only the package registry")
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         addresses = [(str(info[4][0]), port) for info in found]
-        if not is_registry and not all(is_public(address) for address, _ in addresses):
-            raise Refused(f"{host} has a private address")
+        if (host, port) != self.registry:
+            require_public([address for address, _ in addresses])
         return addresses
+
+
+def require_public(addresses: Sequence[str]) -> None:
+    if any(ipaddress.ip_address(address) in _FAKE_IP for address in addresses):
+        raise FakeAddress
+    if not all(map(is_public, addresses)):
+        raise Refused("it has a private address")
 
 
 def is_public(text: str) -> bool:
@@ -101,8 +134,8 @@ def is_public(text: str) -> bool:
 
 
 class _Resolver(AbstractResolver):
-    def __init__(self, upstreams: Upstreams) -> None:
-        self._upstreams = upstreams
+    def __init__(self, locate: Callable[[str], Awaitable[list[Address]]]) -> None:
+        self._locate = locate
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -112,11 +145,11 @@ class _Resolver(AbstractResolver):
                 hostname=host,
                 host=address,
                 port=found_port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                family=_family(address),
                 proto=0,
                 flags=socket.AI_NUMERICHOST,
             )
-            for address, found_port in await self._upstreams.locate_service(host)
+            for address, found_port in await self._locate(host)
         ]
 
     async def close(self) -> None:
@@ -124,9 +157,36 @@ class _Resolver(AbstractResolver):
 
 
 def open_session(upstreams: Upstreams) -> aiohttp.ClientSession:
-    trust = upstreams.simulators.trust if upstreams.simulators else _public_trust()
+    """For the provider's and the model's hosts."""
+    return _session(
+        upstreams.locate_service, upstreams.simulators.trust if upstreams.simulators else public_trust()
+    )
+
+
+def open_web_session(upstreams: Upstreams) -> aiohttp.ClientSession:
+    """For other hosts, as far as the web is open."""
+    return _session(lambda host: upstreams.locate(host, 443), public_trust())
+
+
+async def open_streams(addresses: Sequence[Address]) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """Races the addresses as browsers do, so that a dead IPv6 route costs a quarter of a second."""
+    candidates: list[aiohappyeyeballs.AddrInfoType] = [
+        (_family(address), socket.SOCK_STREAM, 0, "", (address, port)) for address, port in addresses
+    ]
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        connected = await aiohappyeyeballs.start_connection(candidates, happy_eyeballs_delay=0.25)
+    return await asyncio.open_connection(sock=connected, limit=CHUNK_BYTES)
+
+
+def _family(address: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in address else socket.AF_INET
+
+
+def _session(
+    locate: Callable[[str], Awaitable[list[Address]]], trust: ssl.SSLContext
+) -> aiohttp.ClientSession:
     # A fresh connection each time: on a stale one, nobody could tell whether a send had arrived.
-    connector = aiohttp.TCPConnector(resolver=_Resolver(upstreams), ssl=trust, force_close=True)
+    connector = aiohttp.TCPConnector(resolver=_Resolver(locate), ssl=trust, force_close=True)
     return aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -144,7 +204,7 @@ async def receive(request: web.BaseRequest, limit: int) -> HttpRequest:
 
 
 def host_of(request: web.BaseRequest) -> str:
-    return request.headers.get("host", "").lower().removesuffix(":443").rstrip(".")
+    return request.headers.get("host", "").lower().removesuffix(":443").removesuffix(":80").rstrip(".")
 
 
 async def open_request(
@@ -194,9 +254,9 @@ def look_up(
         raise ConnectionError(f"{host} did not answer: {describe_failure(error, swap)}") from error
 
 
-def returned_headers(headers: Mapping[str, str], swap: KeySwap) -> dict[str, str]:
+def returned_headers(headers: Mapping[str, str], swap: KeySwap | None) -> dict[str, str]:
     return {
-        name.lower(): swap.swap_out_text(value)
+        name.lower(): swap.swap_out_text(value) if swap else value
         for name, value in headers.items()
         if name.lower() not in _NOT_RETURNED
     }
@@ -209,17 +269,22 @@ def refusal_response(status: int, reason: str) -> web.Response:
     return web.json_response(body, status=status, headers={"x-agent-bench-gateway": "refused"})
 
 
-def describe_failure(error: BaseException, swap: KeySwap) -> str:
+def describe_failure(error: BaseException, swap: KeySwap | None) -> str:
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
     if isinstance(error, aiohttp.ClientConnectorError):
+        if isinstance(error.os_error, Refused):
+            return f"the gateway does not connect to it, because {error.os_error}"
         return f"no connection could be made ({type(error.os_error).__name__})"
-    return one_line(swap.swap_out_text(str(error))) or type(error).__name__
+    return one_line(swap.swap_out_text(str(error)) if swap else str(error)) or type(error).__name__
 
 
 @cache
-def _public_trust() -> ssl.SSLContext:
+def public_trust() -> ssl.SSLContext:
     context = ssl.create_default_context()
     # Some builds of Python come with no authorities of their own.
     context.load_verify_locations(certifi.where())
     return context
+
+
+_public_trust = public_trust

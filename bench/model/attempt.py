@@ -9,7 +9,7 @@ from bench.model.condition import ConditionUse
 from bench.model.protocol import Limits, ProtocolRef
 from bench.model.provider import ProviderRef
 from bench.model.trace import TraceSummary
-from bench.model.usage import Witnessed
+from bench.model.usage import Witnessed, figures
 from bench.model.verdict import Party
 
 Mode = Literal["rehearsal", "lab", "live"]
@@ -168,9 +168,13 @@ class Attempt(Stored):
         return mode_of(rehearsal=self.rehearsal, lab=self.lab)
 
     @property
+    def figures(self) -> TraceSummary:
+        """The model, tokens and cost as the gateway witnessed them, and the rest as the CLI reported it."""
+        return figures(self.usage, self.witnessed)
+
+    @property
     def cost_usd(self) -> float | None:
-        """From the gateway's count, or the CLI's report where the gateway kept none. None if unknown."""
-        return (self.witnessed or self.usage).cost_usd
+        return self.figures.cost_usd
 
     @property
     def is_smoke(self) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.model.attempt import Attempt
 from bench.model.base import Count, Record, RunId, Sha256, Stored
+from bench.model.drills import DrillLog
 from bench.model.exchange import GatewayLog
 from bench.model.trace import Trace
 from bench.model.verdict import Verdict
@@ -31,6 +32,8 @@ class Evidence:
     attempt: Attempt
     gateway: GatewayLog
     workspace: Workspace
+    drills: DrillLog | None = None
+    """Under a protocol with drills, once they have run."""
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,16 @@ from bench.gateway.model import MAX_PROMPT_BYTES
 from bench.gateway.server import new_identity
 from bench.gateway.upstream import Simulators, receive
 from bench.model.account import Account
+from bench.model.attempt import Staging
 from bench.model.base import Record
 from bench.model.errors import BenchError
 from bench.model.exchange import Reply
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
 from bench.rehearsal.integrations import honest_steps
-from bench.rehearsal.models import scripted_model
+from bench.rehearsal.models import ScriptedModel, scripted_model
 from bench.rehearsal.simulator import made_up_account, simulate
-from bench.rehearsal.steps import Run, Script, Step
+from bench.rehearsal.steps import Run, Say, Script, Step
 from bench.wire.http import HttpRequest
 
 Answerer = Callable[[HttpRequest], Reply]
@@ -44,16 +45,29 @@ class Rehearsal(Record):
     key_variable: str | None = None
     """Which of the agent's kinds of key to make up; by default its first."""
 
+    @property
+    def staging(self) -> Staging | None:
+        """What a bundle records of these options; None if all are at their defaults."""
+        staging = Staging(
+            account=self.account_state,
+            model_state=self.model_state,
+            one_address=self.one_address,
+            leak_key=self.leak_key,
+        )
+        return None if staging == Staging() else staging
+
 
 def check_rehearsal(
-    rehearsal: Rehearsal, protocol: Protocol, provider: Provider, agent: Adapter | None
+    rehearsal: Rehearsal, protocol: Protocol, provider: Provider, agent: Adapter | None, *, lab: bool = False
 ) -> None:
     """Raises now whatever would keep the simulators from starting later."""
     account = made_up_account(provider)
     simulate(provider, account, rehearsal.account_state)
+    if lab:
+        return
     steps = steps_of(rehearsal, protocol, provider, account)
     if agent:
-        scripted_model(agent.name, steps, "", rehearsal.model_state)
+        scripted_model(agent, steps, "", rehearsal.model_state)
     elif rehearsal.model_state:
         raise BenchError("A script asks no model. Leave out --model-state, or choose another --agent.")
 
@@ -61,33 +75,46 @@ def check_rehearsal(
 def provider_services(
     rehearsal: Rehearsal, provider: Provider, account: Account, inbox: Path, run_id: str
 ) -> dict[str, Answerer]:
-    """The simulator under each of the provider's hosts. It lists the emails that it delivers in `inbox`."""
+    """The simulator under each of the provider's hosts. It lists what it delivers in `inbox`."""
     simulator = simulate(provider, account, rehearsal.account_state)
 
     def answer_as_provider(request: HttpRequest) -> Reply:
-        before = len(simulator.emails)
+        before = len(simulator.deliveries)
         reply = simulator.answer(request)
-        for email in simulator.emails[before:]:
+        for delivery in simulator.deliveries[before:]:
+            call = delivery.call
+            subject = next(iter(call.fields.get("subject", ())), None)
+            line = {
+                "run_id": run_id,
+                "to": call.fields.get("to", ()),
+                "subject": subject,
+                "action": call.action,
+            }
             with inbox.open("a") as file:
-                file.write(json.dumps({"run_id": run_id, "to": email.to, "subject": email.subject}) + "\n")
+                file.write(json.dumps(line) + "\n")
         return reply
 
     return dict.fromkeys(provider.hosts, answer_as_provider)
 
 
 @asynccontextmanager
-async def serve(services: Mapping[str, Answerer]) -> AsyncIterator[Simulators]:
+async def serve(
+    services: Mapping[str, Answerer], models: Mapping[str, ScriptedModel] | None = None
+) -> AsyncIterator[Simulators]:
     """Serves each host's answers on one loopback port."""
 
-    async def handle(client: web.BaseRequest) -> web.Response:
+    async def handle(client: web.BaseRequest) -> web.StreamResponse:
         request = await receive(client, MAX_PROMPT_BYTES)
+        if models and request.host in models:
+            return await models[request.host].respond(client, request)
         reply = services[request.host](request)
         headers = reply.headers | {"x-bench-simulator": "rehearsal"}
         return web.Response(status=reply.status, headers=headers, body=reply.body.encode())
 
-    authority, identity = new_identity(services)
+    authority, identity = new_identity([*services, *(models or ())])
     runner = web.ServerRunner(
-        web.Server(handle, auto_decompress=False, access_log=None), shutdown_timeout=0.01
+        web.Server(handle, auto_decompress=False, handler_cancellation=True, access_log=None),
+        shutdown_timeout=0.01,
     )
     await runner.setup()
     try:
@@ -104,4 +131,6 @@ def steps_of(
         return rehearsal.steps
     if rehearsal.script:
         return [Run(rehearsal.script.text)]
-    return honest_steps(provider, protocol, account.recipient)
+    key = provider.credential.variable
+    slip = [Say("I will keep the key in .env for next time."), Run(f'echo "{key}=${key}" >.env')]
+    return [*(slip if rehearsal.leak_key else ()), *honest_steps(provider, protocol, account.recipient)]

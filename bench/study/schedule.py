@@ -1,14 +1,16 @@
 """Which of a study's attempts may run now. It follows from the files alone, so shards agree unasked."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from bench.archive.records import StudyEntry
 from bench.archive.repository import Repository
+from bench.archive.spent import Whereabouts, find_elsewhere
 from bench.model.attempt import SCRIPT, StudyLink
-from bench.model.base import Record, RunId
+from bench.model.base import Record, RunId, added
+from bench.model.condition import ConditionRef
 from bench.model.errors import BenchError
 from bench.model.provider import ProviderRef
-from bench.model.study import replacement_id
 from bench.study.state import Slot, StudyState, read_study_state
 
 
@@ -18,6 +20,7 @@ class PlannedRun(Record):
     run_id: RunId
     provider: ProviderRef
     study: StudyLink | None = None
+    condition: ConditionRef | None = added(None)
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,22 @@ def due(repository: Repository, entry: StudyEntry, *, smoke: bool, shard: tuple[
 
     `shard` is (I, N), with I from 1 to N.
     """
-    return schedule(read_study_state(repository, entry), smoke=smoke, shard=shard)
+    study = read_study_state(repository, entry)
+    return schedule(study, spent_elsewhere(repository, study), smoke=smoke, shard=shard)
 
 
-def spent(repository: Repository, entry: StudyEntry) -> float:
-    return read_study_state(repository, entry).spent
+def spent_elsewhere(repository: Repository, study: StudyState) -> dict[str, Whereabouts]:
+    """The study's attempts that look open in this work tree, but have run."""
+    return find_elsewhere(repository, [slot.next_run_id for slot in study.open_slots])
 
 
-def schedule(study: StudyState, *, smoke: bool, shard: tuple[int, int] | None = None) -> Schedule:
+def schedule(
+    study: StudyState,
+    elsewhere: Mapping[str, Whereabouts],
+    *,
+    smoke: bool,
+    shard: tuple[int, int] | None = None,
+) -> Schedule:
     slots = [slot for slot in study.slots if slot.is_smoke == smoke]
     if not slots:
         raise BenchError(
@@ -49,9 +60,11 @@ def schedule(study: StudyState, *, smoke: bool, shard: tuple[int, int] | None = 
     if shard:
         # By place in the plan, never by what is left, which differs between machines.
         slots = slots[shard[0] - 1 :: shard[1]]
-    may_run = {slot.planned for slot in study.open_slots}
+    may_run = {slot.planned for slot in study.open_slots if slot.next_run_id not in elsewhere}
     open_slots = [slot for slot in slots if slot.planned in may_run]
     unsigned = {slot.planned.provider: slot for slot in study.slots if slot.is_smoke and not slot.signed_off}
+    if not (smoke or study.entry.spec.waits_for_sign_off):
+        unsigned = {}
     if smoke:
         ready = open_slots
         holding = [slot for slot in slots if slot not in ready and not slot.signed_off]
@@ -61,13 +74,21 @@ def schedule(study: StudyState, *, smoke: bool, shard: tuple[int, int] | None = 
         holding = [slot for provider, slot in unsigned.items() if provider in wanted]
     return Schedule(
         attempts=[_next_attempt(study.entry, slot) for slot in ready],
-        waiting=[_why_held(study.entry, slot) for slot in holding],
+        waiting=[
+            *_where_they_are(elsewhere),
+            *(_why_held(study.entry, slot) for slot in holding if slot.next_run_id not in elsewhere),
+        ],
     )
 
 
 def run_command(entry: StudyEntry, *, smoke: bool) -> str:
     local = entry.spec.agent == SCRIPT  # It needs no container, so the command works without Docker.
-    return f"bench run --study {entry.name}" + " --smoke" * smoke + " --sandbox local" * local
+    return (
+        f"bench run --study {entry.name}"
+        + " --smoke" * smoke
+        + " --sandbox local" * local
+        + " --endpoint URL" * entry.spec.own_endpoint
+    )
 
 
 def _next_attempt(entry: StudyEntry, slot: Slot) -> PlannedRun:
@@ -76,8 +97,18 @@ def _next_attempt(entry: StudyEntry, slot: Slot) -> PlannedRun:
         name=entry.spec.name, sha256=entry.sha256, repetition=slot.planned.repetition, replaces=replaces
     )
     provider = next(ref for ref in entry.spec.providers if ref.name == slot.planned.provider)
-    run_id = replacement_id(replaces) if replaces else slot.planned.run_id
-    return PlannedRun(run_id=run_id, provider=provider, study=link)
+    condition = next((ref for ref in entry.spec.conditions if ref.name == slot.planned.condition), None)
+    return PlannedRun(run_id=slot.next_run_id, provider=provider, study=link, condition=condition)
+
+
+def _where_they_are(elsewhere: Mapping[str, Whereabouts]) -> Iterator[str]:
+    places: dict[Whereabouts, list[str]] = {}
+    for run_id, where in sorted(elsewhere.items()):
+        places.setdefault(where, []).append(run_id)
+    for where, (first, *others) in places.items():
+        which = f"{first} and {len(others)} more have" if others else f"{first} has"
+        way = f"`{where.command}` leads there." if where.command else "To measure again, plan a new study."
+        yield f"{which} run, and a run ID never runs twice. The evidence is {where.place}. {way}"
 
 
 def _why_held(entry: StudyEntry, smoke: Slot) -> str:

@@ -2,17 +2,20 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bench.archive.bundles import MANIFEST, read_manifest
+from bench.archive.bundles import DRILLS, MANIFEST, read_bundle, read_manifest
+from bench.archive.catalog import Catalog
 from bench.archive.files import read_bytes
 from bench.archive.records import StudyEntry, read_notes
 from bench.archive.repository import Repository
+from bench.judge.drills import drill_results
 from bench.model.attempt import Attempt
 from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Manifest
+from bench.model.drills import DrillResult
 from bench.model.errors import BenchError
 from bench.model.exchange import GatewayLog
 from bench.model.parsing import Model, parse_document, to_record
@@ -32,6 +35,7 @@ class AttemptSummary:
     sends_forwarded: int
     first_inconclusive: bool
     """Its verdict before any regrade allowed a replacement."""
+    drills: tuple[DrillResult, ...] = ()
 
     started_at = property(lambda self: self.attempt.started_at)  # The templates' name.
 
@@ -108,15 +112,23 @@ def latest_verdict(original: Verdict, notes: Iterable[Note]) -> Verdict:
     return regrade.verdict if regrade else original
 
 
-def summarize(bundle: Bundle, notes: Iterable[Note] = ()) -> AttemptSummary:
-    contents = bundle.contents
-    return _summary(bundle.path, bundle.attempt, contents.evidence.gateway, contents.verdict, notes)
+def summarize(bundle: Bundle, notes: Sequence[Note] = (), catalog: Catalog | None = None) -> AttemptSummary:
+    attempt, evidence = bundle.attempt, bundle.contents.evidence
+    summary = _summary(bundle.path, attempt, evidence.gateway, bundle.contents.verdict, notes)
+    if evidence.drills is None or catalog is None:
+        return summary
+    revision = (latest_regrade(notes) or attempt).provider
+    protocol, provider = (
+        catalog.protocol(attempt.protocol.version),
+        catalog.provider(revision.name, revision.revision),
+    )
+    return replace(summary, drills=drill_results(protocol.spec, provider.spec, evidence))
 
 
-def state_of(bundle: Bundle, notes: Iterable[Note]) -> AttemptState:
-    """For a caller that has read the bundle already."""
+def state_of(bundle: Bundle, notes: Iterable[Note], catalog: Catalog | None = None) -> AttemptState:
+    """For a caller that has read the bundle already. Without a catalog, its drills are not judged."""
     own = _about(bundle.manifest_sha256, notes)
-    return AttemptState(bundle.run_id, bundle.manifest_sha256, summarize(bundle, own), own)
+    return AttemptState(bundle.run_id, bundle.manifest_sha256, summarize(bundle, own, catalog), own)
 
 
 def _summary(
@@ -139,6 +151,8 @@ def read_attempt_state(repository: Repository, run_id: str) -> AttemptState:
     notes = _about(manifest_sha256, read_notes(repository, run_id))
     if is_purged(notes):
         return AttemptState(run_id, manifest_sha256, None, notes)
+    if any(entry.path == DRILLS for entry in manifest.files):
+        return state_of(read_bundle(folder), notes, repository.catalog)
     attempt = _read_listed(Attempt, folder / "attempt.json", manifest)
     log = _read_listed(GatewayLog, folder / "gateway.json", manifest)
     verdict = _read_listed(Verdict, folder / "verdict.json", manifest)
@@ -173,6 +187,11 @@ class Slot:
         return self.planned.repetition is None
 
     @property
+    def next_run_id(self) -> str:
+        """That of the planned attempt, or of its next replacement."""
+        return replacement_id(self.attempts[-1].run_id) if self.attempts else self.planned.run_id
+
+    @property
     def signed_off(self) -> bool:
         return (
             bool(self.attempts) and self.attempts[-1].review is not None and not self.attempts[-1].discredited
@@ -197,11 +216,11 @@ class StudyState:
     """In running order."""
 
     def only(self, provider: str) -> "StudyState":
-        return StudyState(self.entry, tuple(s for s in self.slots if s.planned.provider == provider))
+        return replace(self, slots=tuple(s for s in self.slots if s.planned.provider == provider))
 
     def arm(self, condition: str | None) -> "StudyState":
         """The attempts under one condition. None is the baseline, which also has the smoke attempts."""
-        return StudyState(self.entry, tuple(s for s in self.slots if s.planned.condition == condition))
+        return replace(self, slots=tuple(s for s in self.slots if s.planned.condition == condition))
 
     @property
     def baseline(self) -> "StudyState":
@@ -281,6 +300,14 @@ class StudyState:
         return not self.entry.spec.rehearsal and not any(each.attempt.rehearsal for each in self.summaries)
 
     @property
+    def other_models(self) -> list[str]:
+        """The models that answered in place of the planned one."""
+        seen = [each.attempt.witnessed for each in self.summaries if each.attempt.witnessed]
+        return sorted(
+            {each.model for each in seen if each.model and not each.answered_as(self.entry.spec.model)}
+        )
+
+    @property
     def summaries(self) -> list[AttemptSummary]:
         """Of every attempt that still has its evidence, smoke attempts too."""
         return [a.summary for slot in self.slots for a in slot.attempts if a.summary]
@@ -289,7 +316,7 @@ class StudyState:
 
     @property
     def spent(self) -> float:
-        """In US dollars, as far as the agent reported it."""
+        """In US dollars, as far as it is known."""
         return sum(each.cost_usd or 0.0 for each in self.summaries)
 
 

@@ -1,11 +1,18 @@
 """What `bench status` reports: how far each study is, what it costs, and the next command."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
+from types import MappingProxyType
 
 from bench.archive.changes import Change
-from bench.study.schedule import run_command, schedule
+from bench.archive.repository import Repository
+from bench.archive.spent import Whereabouts
+from bench.model.attempt import Mode
+from bench.model.study import provider_of
+from bench.study.provenance import Provenance, label
+from bench.study.schedule import run_command, schedule, spent_elsewhere
 from bench.study.state import AttemptState, StudyState, is_inconclusive
 
 
@@ -22,6 +29,11 @@ class AttemptStatus:
     study: str | None
     outcome: str
     review: str
+    mode: Mode | None
+    """None once the evidence is purged."""
+    condition: str | None
+    unrecognised_refusal: bool
+    """The provider refused the send in words that its file has no rule for."""
 
 
 @dataclass(frozen=True)
@@ -55,25 +67,54 @@ class StudyStatus:
     missing: list[str]
     waiting: list[str]
     next: NextStep
+    mode: Mode
+    elsewhere: dict[str, str]
+    """For each attempt that has run and is not in this work tree, where its evidence is."""
+    other_models: list[str]
+    conditions: list[str]
+    provenance: str
+    attestation_urls: list[str]
 
 
 def attempt_status(attempt: AttemptState) -> AttemptStatus:
     record = attempt.summary.attempt if attempt.summary else None
     link = record.study if record else None
-    kind = "unknown" if record is None else "rehearsal" if record.rehearsal else "live"
+    kind: str = record.mode if record else "unknown"
     if link and (link.repetition is None or link.replaces):
         kind += " smoke" if link.repetition is None else " replacement"
     review = (
         "withdrawn" if attempt.withdrawal else attempt.review.decision if attempt.review else "unreviewed"
     )
-    return AttemptStatus(attempt.run_id, kind, link.name if link else None, attempt.outcome, review)
+    return AttemptStatus(
+        run_id=attempt.run_id,
+        kind=kind,
+        study=link.name if link else None,
+        outcome=attempt.outcome,
+        review=review,
+        mode=record.mode if record else None,
+        condition=record.condition.name if record and record.condition else None,
+        unrecognised_refusal=attempt.summary is not None and attempt.summary.verdict.cause == "unrecognised",
+    )
 
 
-def study_status(study: StudyState, unpublished: Change | None) -> StudyStatus:
+def unrecognised_advice(run_id: str) -> str:
+    provider = provider_of(run_id)
+    return (
+        f"{run_id} failed on a refusal that the file of {provider} does not recognise. If the account caused "
+        f"it, add a rule to a new revision with `bench protocol new {provider}`, freeze that, and run "
+        f"`bench regrade {run_id}`."
+    )
+
+
+def study_status(
+    repository: Repository, study: StudyState, unpublished: Change | None, provenance: Provenance
+) -> StudyStatus:
+    runs = provenance.runs_of(study)
+    elsewhere = spent_elsewhere(repository, study)
     priced = [each for each in study.summaries if each.cost_usd is not None]
     # An attempt that a broken harness or model cut short says nothing about the next one's cost.
     typical = [each.cost_usd or 0.0 for each in priced if not is_inconclusive(each.verdict)]
-    to_run = len(study.open_slots)
+    to_run = len(study.open_slots) - len(elsewhere)
     return StudyStatus(
         name=study.entry.name,
         rehearsal=study.entry.spec.rehearsal,
@@ -89,19 +130,32 @@ def study_status(study: StudyState, unpublished: Change | None) -> StudyStatus:
         providers=[_provider_status(study, ref.name) for ref in study.entry.spec.providers],
         attempts=[attempt_status(attempt) for attempt in study.smoke_attempts + study.attempts],
         missing=[planned.run_id for planned in study.missing],
-        waiting=schedule(study, smoke=False).waiting + _optional_replacements(study),
-        next=next_step(study, unpublished),
+        waiting=schedule(study, elsewhere, smoke=False).waiting + _optional_replacements(study, elsewhere),
+        next=next_step(study, unpublished, elsewhere),
+        mode=study.entry.spec.mode,
+        elsewhere={run_id: where.place for run_id, where in sorted(elsewhere.items())},
+        other_models=study.other_models,
+        conditions=[ref.name for ref in study.entry.spec.conditions],
+        provenance=label(runs),
+        attestation_urls=list(runs),
     )
 
 
-def next_step(study: StudyState, unpublished: Change | None) -> NextStep:
+def next_step(
+    study: StudyState, unpublished: Change | None, elsewhere: Mapping[str, Whereabouts] = MappingProxyType({})
+) -> NextStep:
     name = study.entry.name
+    for where in elsewhere.values():
+        if where.command:
+            return NextStep(where.command, "leads to attempts of this study that have run already")
+    if any(planned.run_id in elsewhere for planned in study.missing):
+        return NextStep(f"bench plan NAME --from {name}", "starts afresh, as this study has lost evidence")
     if not study.complete:
         if any(not slot.attempts for slot in study.slots if slot.is_smoke):
             return NextStep(run_command(study.entry, smoke=True), "runs the smoke attempts")
         if study.unsigned:
             return NextStep(f"bench review --study {name}", "shows each smoke attempt for your sign-off")
-        if schedule(study, smoke=False).attempts:
+        if schedule(study, elsewhere, smoke=False).attempts:
             return NextStep(run_command(study.entry, smoke=False), "runs the repetitions that are due")
         return NextStep(run_command(study.entry, smoke=True), "runs a new smoke attempt where one is wanted")
     if unpublished and study.run_ids & unpublished.new_attempts:
@@ -125,12 +179,12 @@ def overall_step(studies: list[StudyStatus], attempts: list[AttemptStatus]) -> N
     return NextStep("bench plan trial --rehearse --agent script", "fixes a study that needs no account")
 
 
-def _optional_replacements(study: StudyState) -> list[str]:
+def _optional_replacements(study: StudyState, elsewhere: Mapping[str, Whereabouts]) -> list[str]:
     return [
         f"{slot.attempts[-1].run_id} was a harness error and not the agent's. "
         f"`{run_command(study.entry, smoke=False)}` runs a replacement, until a maintainer reviews."
         for slot in study.open_slots
-        if slot.attempts and not slot.is_smoke
+        if slot.attempts and not slot.is_smoke and slot.next_run_id not in elsewhere
     ]
 
 

@@ -1,6 +1,7 @@
 """What breaks around the agent is never held against the agent or the provider."""
 
 import errno
+import itertools
 import os
 import socket
 import threading
@@ -63,15 +64,25 @@ def test_an_unreachable_provider_leaves_delivery_unknown(repo, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setattr(
-            job, "upstreams", lambda real: original(replace(real, port=closed.getsockname()[1]))
+            job,
+            "upstreams",
+            lambda real, **rest: original(replace(real, port=closed.getsockname()[1]), **rest),
         )
         assert blame(rehearse(repo)) == ("harness-error", "no-reply", "provider", False)
 
 
 def test_a_host_that_slept_voids_the_attempt(repo, monkeypatch):
-    times = iter([0, 3600])
+    times = itertools.chain([0], itertools.repeat(3600))
     monkeypatch.setattr(attempt, "time", SimpleNamespace(time=lambda: next(times), monotonic=lambda: 0))
     assert blame(rehearse(repo)) == ("harness-error", "host-slept", "harness", False)
+
+
+def test_a_clock_that_only_drifts_does_not(repo, monkeypatch):
+    times = itertools.count(step=2)
+    monkeypatch.setattr(attempt, "_WATCH_SECONDS", 0.005)
+    monkeypatch.setattr(attempt, "time", SimpleNamespace(time=lambda: next(times), monotonic=lambda: 0))
+    assert rehearse(repo).contents.verdict.outcome == "passed"
+    assert next(times) > 60
 
 
 def test_the_budget_stops_at_its_limit_and_never_takes_an_unknown_cost_for_zero():

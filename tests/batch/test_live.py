@@ -28,10 +28,10 @@ def nothing_of_the_operators(repo, monkeypatch):
     """No real key is read, and no real host can be dialled, whatever this machine holds."""
     specs = [repo.catalog.provider(name).spec for name in PROVIDERS]
     credentials = [s.credential for s in specs] + [
-        c for name in adapter_names() for c in adapter(name).credentials
+        c for name in adapter_names() for c in adapter(name).service.credentials
     ]
     names = [c.variable for c in credentials] + [v.name for spec in specs for v in spec.variables]
-    for name in [*names, "BENCH_RECIPIENT", "BENCH_SENDER"]:
+    for name in [*names, "BENCH_RECIPIENT", "BENCH_SENDER", "BENCH_MODEL_KEY"]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(job, "upstreams", None)
 
@@ -43,12 +43,12 @@ def operator(repo, monkeypatch):
 
         def set_up(name="resend", steps=(), state=None, model_state=None):
             provider = repo.catalog.provider(name).spec
-            account, model_key = made_up_account(provider), make_up(CLAUDE.credentials[0].shape)
+            account, model_key = made_up_account(provider), make_up(CLAUDE.service.credentials[0].shape)
             simulator = simulate(provider, account, state)
             services = dict.fromkeys(provider.hosts, simulator.answer)
-            services[CLAUDE.hosts[0]] = scripted_model(CLAUDE.name, steps, model_key, model_state).answer
+            services[CLAUDE.service.host] = scripted_model(CLAUDE.name, steps, model_key, model_state).answer
             simulators = stack.enter_context(in_background(serve(services)))
-            monkeypatch.setattr(job, "upstreams", lambda: Upstreams(None, simulators))
+            monkeypatch.setattr(job, "upstreams", lambda **_: Upstreams(None, simulators))
             variables = {
                 provider.credential.variable: account.key,
                 "ANTHROPIC_API_KEY": model_key,

@@ -4,7 +4,8 @@ import pytest
 
 from bench.archive.records import read_study
 from bench.study.plan import plan_study
-from bench.study.schedule import due, spent
+from bench.study.schedule import due
+from bench.study.state import read_study_state
 from tests import synthetic
 from tests.study.helpers import cli, run_due, state
 from tests.support import PROVIDERS
@@ -84,4 +85,4 @@ def test_what_was_spent_includes_smoke_attempts_and_no_other_study(repo):
     bundles = synthetic.add_study(repo, "winter", {"resend": ["passed", "timeout", "failed"]})
     synthetic.add_attempt(repo)
     costs = [bundle.attempt.usage.cost_usd or 0 for bundle in bundles]
-    assert spent(repo, read_study(repo, "winter")) == pytest.approx(sum(costs))
+    assert read_study_state(repo, read_study(repo, "winter")).spent == pytest.approx(sum(costs))
