@@ -13,7 +13,7 @@ from bench.agents.fields import Fields, parse_line
 from bench.agents.reach import model_problems
 from bench.agents.services import ALIASES, TITLES, Dialect
 from bench.batch.accounts import HOW_TO_SET, key_problems
-from bench.gateway.endpoint import PLAIN_HTTP_RULE, parse_endpoint
+from bench.gateway.endpoint import PLAIN_HTTP_REFUSAL, parse_endpoint
 from bench.gateway.meters import Meter
 from bench.gateway.model import ModelAccess
 from bench.gateway.model_errors import read_start
@@ -215,9 +215,7 @@ def _call(
         return asyncio.run(call())
     except TRANSPORT_ERRORS as error:
         if isinstance(error.__cause__, Refused) and access.own_endpoint:
-            raise NotReady(
-                f"The endpoint has a public address, and {PLAIN_HTTP_RULE}. Use https://."
-            ) from error
+            raise NotReady(PLAIN_HTTP_REFUSAL) from error
         words = access.public_text(describe_failure(error, access.new_swap()))
         if access.own_endpoint:
             advice = "Check that the server is running, and its URL: http:// or https://, host and port."

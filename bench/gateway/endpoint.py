@@ -16,7 +16,10 @@ from bench.model.errors import BenchError
 from bench.wire.http import HttpRequest
 
 MAX_URL_CHARACTERS = 2000
-PLAIN_HTTP_RULE = "plain HTTP is allowed only on this machine or its private network"
+PLAIN_HTTP_REFUSAL = (
+    "The endpoint has a public address, and plain HTTP is allowed only on this machine "
+    "or its private network. Use https://."
+)
 
 _EXAMPLE = "Write it like http://localhost:11434/v1 or https://openrouter.ai/api/v1."
 _PASTED_ROUTE = re.compile(r"/(chat/completions|responses|messages|models)$")
@@ -41,9 +44,13 @@ def parse_endpoint(typed: str) -> URL:
             "Give its base URL alone, and put its key in BENCH_MODEL_KEY."
         )
     # An address is never looked up, so _PrivateResolver would not see it.
-    with suppress(ValueError):
-        if url.scheme == "http" and is_public(url.host):
-            raise BenchError(f"The endpoint has a public address, and {PLAIN_HTTP_RULE}. Use https://.")
+    if url.scheme == "http" and (":" in url.host or url.host.replace(".", "").isdigit()):
+        try:
+            is_refused = is_public(url.host)
+        except ValueError as error:
+            raise BenchError(f"The endpoint is not a URL with a valid address. {_EXAMPLE}") from error
+        if is_refused:
+            raise BenchError(PLAIN_HTTP_REFUSAL)
     return url.with_path(_PASTED_ROUTE.sub("", url.raw_path.rstrip("/")), encoded=True)
 
 
@@ -101,4 +108,4 @@ class _PrivateResolver(aiohttp.ThreadedResolver):
         found = await super().resolve(host, port, family)
         if private := [each for each in found if not is_public(each["host"])]:
             return private
-        raise Refused(PLAIN_HTTP_RULE)
+        raise Refused(PLAIN_HTTP_REFUSAL)

@@ -214,6 +214,7 @@ class ModelRoute:
                 call.client.transport.abort()
         finally:
             call.heard_at = None
+            call.meter.end()
             if is_metered and failure:
                 self._totals.fail(counts)
             elif is_metered:
@@ -239,7 +240,6 @@ class ModelRoute:
             if not is_reported and counts.input_tokens and not counts.is_final:
                 is_reported = True
                 self._on_usage(self.witnessed, None)
-        call.meter.end()
 
     def _abandon(self, call: _Call) -> float:
         """The agent has hung up or was ended. Returns for how many seconds its request is still read."""

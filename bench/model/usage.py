@@ -7,7 +7,8 @@ from bench.model.base import Amount, Count, Record
 from bench.model.trace import TraceSummary
 
 # What a service adds to the name that it was asked for, or a CLI to the name that it was given.
-_DECORATION = re.compile(r"^.*/|(\[1m\]|[:-]latest|\.gguf|-customtools|[-@]\d{4}-?\d\d-?\d\d|-0\d\d)+$")
+_DECORATION = re.compile(r"^.*/|(\[1m\]|[:-]latest|\.gguf|-customtools)+$")
+_SNAPSHOT = re.compile(r"([-@]\d{4}-?\d\d-?\d\d|-0\d\d)$")
 _FAMILIES = ("sonnet", "opus", "haiku", "pro", "flash")
 
 
@@ -39,7 +40,8 @@ class Witnessed(Record):
         if not planned or not self.model:
             return True
         asked, answered = (_DECORATION.sub("", name.lower()) for name in (planned, self.model))
-        return asked == answered or (asked in _FAMILIES and asked in answered.split("-"))
+        is_same = asked in (answered, _SNAPSHOT.sub("", answered)) or answered == _SNAPSHOT.sub("", asked)
+        return is_same or (asked in _FAMILIES and asked in answered.split("-"))
 
     def redacted(self, redact: Callable[[str], str]) -> "Witnessed":
         """A server may name a model by its file's path on the operator's machine."""
