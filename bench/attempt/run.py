@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bench.agents.adapter import Adapter
 from bench.archive import git
 from bench.archive.bundles import write_bundle
 from bench.archive.repository import Repository
@@ -31,8 +32,9 @@ from bench.evidence.journal import (
 from bench.evidence.tar import TooManyFiles
 from bench.model.attempt import SCRIPT, AgentInfo, Attempt
 from bench.model.bundle import Bundle
-from bench.model.condition import Condition, ConditionUse
+from bench.model.condition import Condition
 from bench.model.errors import BenchError
+from bench.rehearsal.steps import Script
 from bench.sandbox.interface import HOME, SandboxFactory
 from bench.sandbox.packages import registry
 from bench.sanitizer.private import Private, host_details
@@ -167,9 +169,19 @@ def _watching_for_sleep() -> Iterator[threading.Event]:
         watcher.join()
 
 
+def describe_agent(cli: Adapter | None, model: str | None, script: Script | None) -> AgentInfo:
+    return AgentInfo(
+        name=cli.name if cli else SCRIPT,
+        cli_version=cli.version if cli else None,
+        model=(model or cli.default_model) if cli else None,
+        enforces_turns=cli.enforces_turns if cli else False,
+        script=script.name if script else None,
+        sha256=cli.sha256 if cli else None,
+    )
+
+
 def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections) -> Attempt:
-    account, cli, now = connections.account, job.agent, datetime.now(UTC)
-    condition = job.condition
+    account, now = connections.account, datetime.now(UTC)
     return Attempt(
         format=2,
         run_id=job.run_id,
@@ -177,14 +189,7 @@ def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections)
         protocol=job.protocol.ref,
         provider=job.provider.ref,
         study=job.study,
-        agent=AgentInfo(
-            name=cli.name if cli else SCRIPT,
-            cli_version=cli.version if cli else None,
-            model=(job.model or cli.default_model) if cli else None,
-            enforces_turns=cli.enforces_turns if cli else False,
-            script=connections.script.name if connections.script else None,
-            sha256=cli.sha256 if cli else None,
-        ),
+        agent=describe_agent(job.agent, job.model, connections.script),
         environment=sandboxes.describe(job.limits),
         task=describe_task(job.protocol.spec, job.provider.spec, account, job.run_id),
         started_at=now,
@@ -193,7 +198,7 @@ def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections)
         own_endpoint=connections.model is not None and connections.model.own_endpoint,
         no_web=job.no_web,
         staging=job.simulation.staging if job.simulation else None,
-        condition=ConditionUse(**condition.ref.model_dump(), parts=condition.parts) if condition else None,
+        condition=job.condition.unused if job.condition else None,
     )
 
 

@@ -4,17 +4,25 @@ import shutil
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 
+from bench import __version__
 from bench.archive.bundles import read_bundle
+from bench.archive.conditions import read_planned
+from bench.archive.records import read_study
 from bench.archive.repository import Repository
-from bench.attempt.run import close_journal, publish_bundle
+from bench.attempt.run import close_journal, describe_agent, publish_bundle
 from bench.attempt.sandboxes import owner_of
-from bench.batch.plan import saved_batches
-from bench.evidence.journal import INTERRUPTED, Journal, journalled_ids, try_lock
-from bench.model.attempt import Ending
+from bench.attempt.task import describe_task
+from bench.batch.plan import Batch, saved_batches
+from bench.evidence.journal import INTERRUPTED, Journal, JournalState, journalled_ids, try_lock
+from bench.model.attempt import Attempt, Ending, Environment, Fault
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
+from bench.model.start import MACHINE_LOST
+from bench.rehearsal.simulator import made_up_account
 from bench.sandbox import docker, local
 from bench.sandbox.engine import ENGINE_ERRORS, connect
+from bench.study.plan import find_cli
+from bench.study.schedule import PlannedRun
 
 
 def record_abandoned(repository: Repository) -> list[Bundle]:
@@ -28,6 +36,41 @@ def record_abandoned(repository: Repository) -> list[Bundle]:
         if not batch.remaining(repository):
             batch.discard(repository)
     return bundles
+
+
+def record_lost(
+    repository: Repository, batch: Batch, planned: PlannedRun, started_at: datetime, detail: str
+) -> Bundle:
+    """The bundle of an attempt that started on a machine which was lost, so that nothing was witnessed."""
+    protocol = repository.catalog.protocol(batch.protocol.version).spec
+    provider = repository.catalog.provider(planned.provider.name, planned.provider.revision).spec
+    cli, condition = find_cli(repository, batch.agent), planned.condition
+    attempt = Attempt(
+        format=2,
+        run_id=planned.run_id,
+        rehearsal=batch.mode != "live",
+        protocol=batch.protocol,
+        provider=planned.provider,
+        study=planned.study,
+        agent=describe_agent(cli, batch.model, None),
+        environment=Environment(
+            sandbox="docker",
+            platform="unknown",
+            harness_version=__version__,
+            node_version=None,
+            limits=protocol.limits,
+        ),
+        task=describe_task(protocol, provider, made_up_account(provider), planned.run_id),
+        started_at=started_at,
+        ended_at=started_at,
+        faults=(Fault(cause=MACHINE_LOST, party="harness", detail=detail),),
+        lab=batch.lab,
+        own_endpoint=batch.study is not None and read_study(repository, batch.study).spec.own_endpoint,
+        no_web=batch.no_web,
+        condition=read_planned(repository, condition).unused if condition else None,
+    )
+    state = JournalState(attempt=attempt, commit=False, hidden=())
+    return publish_bundle(repository, Journal(repository, planned.run_id), state)
 
 
 def remove_leftovers(repository: Repository, *, containers: bool) -> list[str]:

@@ -65,6 +65,11 @@ class Condition:
         }
         return tuple(part for part, content in given.items() if content)
 
+    @property
+    def unused(self) -> "ConditionUse":
+        """Its record in an attempt that has yet to use any of it."""
+        return ConditionUse(name=self.ref.name, sha256=self.ref.sha256, parts=self.parts)
+
 
 class PageRequest(Record):
     """Requests for one page on a host that has draft docs."""
