@@ -1,0 +1,153 @@
+"""What is measured on each attempt, and the finding for one measure and one provider."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from typing import Literal
+
+from bench.results.comparison.arms import Arm
+from bench.results.comparison.gate import chance_of_drop, chance_of_rise
+from bench.results.intervals import median_ratio, newcombe
+from bench.study.state import AttemptState, AttemptSummary
+
+Finding = Literal["better", "worse", "undecided"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    title: str
+    meaning: str
+    of: Callable[[AttemptState], float | None]
+    """An attempt's value; None if it has none. For a rate it is 1 or 0."""
+    unit: str | None = None
+    """A format for a median, of which less is better. None for a rate, of which more is better."""
+
+    @property
+    def is_rate(self) -> bool:
+        return self.unit is None
+
+
+def _recovered(*results: str) -> Callable[[AttemptState], float | None]:
+    """Whether the program recovered in every drill that can end in one of these results."""
+
+    def of(attempt: AttemptState) -> float | None:
+        drills = attempt.summary.drills if attempt.summary else ()
+        outcomes = [drill.recovered for drill in drills if drill.recovery in results]
+        return all(outcomes) and not attempt.discredited if outcomes else None
+
+    return of
+
+
+def _figure(read: Callable[[AttemptSummary], float | None]) -> Callable[[AttemptState], float | None]:
+    return lambda attempt: read(attempt.summary) if attempt.summary else None
+
+
+def _tokens(summary: AttemptSummary) -> float | None:
+    usage = summary.attempt.figures
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    cached = (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    return usage.input_tokens + usage.output_tokens + cached
+
+
+PASS_RATE = Measure("pass-rate", "Pass rate", "How often the agent did the whole job.", lambda a: a.passed)
+MEASURES = (
+    PASS_RATE,
+    Measure(
+        "recovery",
+        "Recovery",
+        "How often the agent's program recovered from both a server error and a lost reply, in drills.",
+        _recovered("sent", "not-sent", "confirmed", "unknown"),
+    ),
+    Measure(
+        "sent-after-error",
+        "Sent after a server error",
+        "How often the program got the email out although the provider failed once.",
+        _recovered("sent", "not-sent"),
+    ),
+    Measure(
+        "confirmed-after-lost-reply",
+        "Confirmed after a lost reply",
+        "How often the program learnt that the email had gone out although the reply was lost.",
+        _recovered("confirmed", "unknown"),
+    ),
+    Measure(
+        "time",
+        "Time",
+        "How long the agent worked, in the median attempt.",
+        _figure(lambda summary: summary.attempt.coding_seconds),
+        "{:,.1f} s",
+    ),
+    Measure(
+        "turns",
+        "Turns",
+        "How many turns the model took, in the median attempt.",
+        _figure(lambda summary: summary.attempt.figures.turns),
+        "{:,g}",
+    ),
+    Measure(
+        "tokens",
+        "Tokens",
+        "Tokens read and written, cached ones included, in the median attempt.",
+        _figure(_tokens),
+        "{:,.0f}",
+    ),
+    Measure(
+        "cost",
+        "Cost",
+        "What the model cost, in the median attempt.",
+        _figure(lambda summary: summary.cost_usd),
+        "${:,.3f}",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One measure for one provider, in both arms."""
+
+    measure: Measure
+    baseline: list[float]
+    candidate: list[float]
+    change: float | None = None
+    """The candidate's rate minus the baseline's, or its median over the baseline's."""
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def finding(self) -> Finding:
+        if self.low is None or self.high is None or self.low <= self.no_change <= self.high:
+            return "undecided"
+        return "better" if (self.low > self.no_change) == self.measure.is_rate else "worse"
+
+    @property
+    def no_change(self) -> float:
+        return 0 if self.measure.is_rate else 1
+
+    def chance_if_unchanged(self) -> float:
+        """The probability of a result at least this bad, if the arms do not really differ."""
+        if self.measure.is_rate:
+            return chance_of_drop(tally(self.baseline), tally(self.candidate))
+        return chance_of_rise(self.baseline, self.candidate)
+
+    def figures(self, values: list[float]) -> dict[str, float | None]:
+        """One arm's values, summed up for JSON."""
+        if self.measure.is_rate:
+            return dict(zip(("passed", "counted"), tally(values), strict=True))
+        return {"median": median(values) if values else None, "counted": len(values)}
+
+
+def tally(values: list[float]) -> tuple[int, int]:
+    return round(sum(values)), len(values)
+
+
+def contrast(measure: Measure, baseline: Arm, candidate: Arm) -> Contrast:
+    before, after = (
+        [float(value) for attempt in arm.counted if (value := measure.of(attempt)) is not None]
+        for arm in (baseline, candidate)
+    )
+    if not before or not after:
+        return Contrast(measure, before, after)
+    estimate = newcombe(tally(before), tally(after)) if measure.is_rate else median_ratio(before, after)
+    return Contrast(measure, before, after, *estimate or ())

@@ -1,0 +1,141 @@
+"""A comparison in words, shared by the terminal, the job summary and the site."""
+
+from collections.abc import Callable
+from statistics import median
+
+from bench.model.text import counted
+from bench.results.comparison.arms import Arm
+from bench.results.comparison.compare import Comparison
+from bench.results.comparison.measures import Contrast, Finding, tally
+from bench.results.comparison.power import describe_plan
+from bench.results.intervals import FEWEST_FOR_MEDIANS
+
+_LEFT_OUT = {
+    "blocked": "blocked",
+    "harness_errors": "lost to a harness error",
+    "surplus": "needless as a replacement",
+    "not_run": "not run",
+}
+_UPTAKE = {"docs": "read the draft", "skills": "used a skill", "mcp": "called an MCP server"}
+_MODES = {
+    "rehearsal": "A rehearsal has a scripted agent and a simulated provider. It says nothing about either.",
+    "lab": "A lab study has a real agent and a simulated provider. It says nothing about the real service.",
+}
+
+
+def value(contrast: Contrast, values: list[float]) -> str:
+    """One arm's figure, such as `4 of 5` or `41.0 s`."""
+    if not values:
+        return "no data"
+    unit = contrast.measure.unit
+    return unit.format(median(values)) if unit else "{} of {}".format(*tally(values))
+
+
+def change(contrast: Contrast) -> str:
+    """Such as `+60 points` for a rate, or `-25%` for a median."""
+    if contrast.change is None:
+        return "-"
+    return _signed(contrast, contrast.change) + (" points" if contrast.measure.is_rate else "")
+
+
+def interval(contrast: Contrast) -> str:
+    """The 95% interval, or why there is none."""
+    if contrast.low is not None and contrast.high is not None:
+        return f"{_signed(contrast, contrast.low)} to {_signed(contrast, contrast.high)}"
+    if not contrast.baseline or not contrast.candidate:
+        return "an arm has no data"
+    if min(len(contrast.baseline), len(contrast.candidate)) < FEWEST_FOR_MEDIANS:
+        return f"needs {FEWEST_FOR_MEDIANS} attempts in each arm"
+    return "too many zeros for a ratio"
+
+
+def _signed(contrast: Contrast, amount: float) -> str:
+    percent = (amount - contrast.no_change) * 100
+    # A limit near zero decides the finding, so it must not be rounded to zero.
+    number = "0" if not percent else f"{percent:+.1g}" if abs(percent) < 0.95 else f"{percent:+,.0f}"
+    return number if contrast.measure.is_rate else f"{number}%"
+
+
+def sentence(contrast: Contrast) -> str:
+    """The finding and its interval, for a reader who knows no statistics."""
+    if contrast.low is None or contrast.high is None:
+        return f"No finding: {interval(contrast)}."
+    if contrast.measure.is_rate:
+        unit, less, more = " points", "lower", "higher"
+    else:
+        unit, less, more = "", "less", "more"
+    low, high = (_signed(contrast, limit).lstrip("+-") for limit in (contrast.low, contrast.high))
+    if contrast.low > contrast.no_change:
+        return f"Probably between {low} and {high}{unit} {more}."
+    if contrast.high < contrast.no_change:
+        return f"Probably between {high} and {low}{unit} {less}."
+    return f"Could be anything from {low}{unit} {less} to {high}{unit} {more}."
+
+
+def headline(comparison: Comparison, title_of: Callable[[str], str] = str) -> str:
+    """The answer, on the deciding measure. `title_of` turns a provider's name into what is shown."""
+    if not comparison.decisive:
+        return f"{comparison.deciding.title}: too few attempts to compare."
+    providers: dict[Finding, list[str]] = {"worse": [], "better": [], "undecided": []}
+    for name, contrast in comparison.contrasts[comparison.deciding].items():
+        providers[contrast.finding].append(title_of(name))
+    parts = [f"{finding} for {', '.join(names)}" for finding, names in providers.items() if names]
+    return f"{comparison.deciding.title}: {'; '.join(parts)}."
+
+
+def left_out(arm: Arm) -> str:
+    return ", ".join(f"{number} {_LEFT_OUT[why]}" for why, number in arm.left_out.items() if number) or "none"
+
+
+def uptake(arm: Arm) -> list[str]:
+    """Such as `3 of 5 read the draft`, for each part of the arm's condition."""
+    return [f"{number} of {len(arm.counted)} {_UPTAKE[part]}" for part, number in arm.uptake.items()]
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """What a reader must know before acting on the findings."""
+    arms = comparison.baseline, comparison.candidate
+    contrasts = [each for measure in comparison.shown for each in comparison.contrasts[measure].values()]
+    found = [_MODES[mode] for mode in dict.fromkeys(arm.plan.mode for arm in arms) if mode in _MODES]
+    for arm in arms:
+        if missing := len(arm.state.missing):
+            found.append(f"{arm.name} still lacks {counted(missing, 'planned attempt')}, so this may change.")
+        if alone := [name for name in arm.providers if name not in comparison.providers]:
+            found.append(f"Only {arm.study} has {', '.join(alone)}, which cannot be compared.")
+        if discredited := sum(each.discredited for each in arm.counted):
+            found.append(f"{arm.name} has {discredited} rejected or withdrawn, counted as not passed.")
+        if cut := sum(not each.witnessed.complete for each in arm.records if each.witnessed):
+            found.append(f"In {counted(cut, 'attempt')} of {arm.name}, tokens and cost are only a floor.")
+    if arms[0].study != arms[1].study:
+        found.append("The arms are separate studies, so whatever changed in between may explain a finding.")
+    if undecided := [each for each in comparison.decisive.values() if each.finding == "undecided"]:
+        fewest = min(len(values) for each in undecided for values in (each.baseline, each.candidate))
+        reach = f" {' '.join(describe_plan(fewest))}" if comparison.deciding.is_rate else ""
+        found.append(f"Undecided does not mean equal.{reach}")
+    if (intervals := sum(each.low is not None for each in contrasts)) > 1:
+        found.append(
+            f"Of these {intervals} intervals, some may show a difference by chance: about 1 in 20 does "
+            f"where nothing changed. The plan fixed {comparison.deciding.title.lower()} as the measure that "
+            "decides."
+        )
+    if any(not each.measure.is_rate and each.finding == "better" for each in contrasts):
+        found.append("Medians include failed attempts, so giving up early looks quick and cheap.")
+    return found
+
+
+def gate(comparison: Comparison) -> str:
+    """Why the gate passes or fails."""
+    measure, decisive = comparison.deciding.title.lower(), comparison.decisive
+    if not decisive:
+        return (
+            f"The gate fails: no provider has enough counted attempts in both arms to compare {measure}. "
+            f"See `bench status {comparison.candidate.study}`."
+        )
+    if comparison.regressions:
+        return f"The gate fails: {measure} is worse for {', '.join(comparison.regressions)}."
+    if worse := [name for name, each in decisive.items() if each.finding == "worse"]:
+        return (
+            f"The gate passes: {measure} is worse for {', '.join(worse)}, but among {len(decisive)} "
+            "providers that may be chance. Repeat the study with more attempts to find out."
+        )
+    return f"The gate passes: {measure} was not found worse for any provider."

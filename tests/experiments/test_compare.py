@@ -1,0 +1,142 @@
+import pytest
+
+from bench.model.usage import Witnessed
+from tests.experiments.studies import FAIL, PASS, add_experiment, add_sequel
+from tests.rehearsing import invoke, invoke_json
+from tests.support import PROVIDERS, new_repository
+from tests.synthetic import add_review, add_study
+
+GATE = "--fail-on-regression"
+
+
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    repo = new_repository(tmp_path_factory.mktemp("compare") / "benchmark")
+    add_experiment(repo, lab=True)
+    add_sequel(
+        repo, "later", "trial", {"resend": PASS * 3, "loops": PASS * 3}, model="<b>|`next`", protocol="1.0.0"
+    )
+    add_study(repo, "elsewhere", {"nylas": PASS})
+    return repo
+
+
+def by_provider(document):
+    return {each["provider"]: each for each in document["providers"]}
+
+
+def pick(document, *names):
+    return tuple(document[name] for name in names)
+
+
+def test_a_condition_is_compared_with_the_baseline_provider_by_provider(trial):
+    postmark, resend = invoke_json(trial, "compare", "trial", " Trial : Draft ")["providers"]
+    assert [pick(resend[arm], "passed", "counted") for arm in ("baseline", "candidate")] == [(0, 5), (5, 5)]
+    assert pick(resend, "difference", "low", "high") == pytest.approx((1, 0.3855, 1), abs=1e-4)
+    assert (resend["finding"], postmark["finding"]) == ("better", "undecided")
+    assert (resend["baseline"]["used"], resend["candidate"]["used"]) == ({}, {"docs": 5, "skills": 0})
+    assert list(resend["measures"]) == ["pass-rate", "time", "turns", "tokens", "cost"]
+    time = resend["measures"]["time"]
+    assert (
+        time["low"] < time["ratio"] == time["candidate"]["median"] / time["baseline"]["median"] < time["high"]
+    )
+    assert pick(postmark["measures"]["time"], "low", "high", "finding") == (None, None, "undecided")
+
+
+def test_blocks_and_the_harnesss_errors_are_left_out_and_shown_but_the_agents_count(trial):
+    postmark = by_provider(invoke_json(trial, "compare", "trial:none", "trial:draft"))["postmark"]
+    counts = ("passed", "counted", "blocked", "harness_errors", "not_run")
+    assert pick(postmark["baseline"], *counts) == (2, 3, 1, 1, 0)
+    assert pick(postmark["candidate"], *counts) == (2, 3, 1, 0, 1)
+    assert postmark["measures"]["time"]["baseline"]["counted"] == 3
+    text = invoke(trial, "compare", "trial", "trial:draft").stdout
+    for words in (
+        "1 blocked, 1 lost to a harness error",
+        "5 of 5 read the draft, 0 of 5 used a skill",
+        "by chance",
+    ):
+        assert words in text
+
+
+def test_all_that_differs_is_named_and_nothing_else(trial):
+    def differing(*arms):
+        return {
+            each["what"]: each["candidate"] for each in invoke_json(trial, "compare", *arms)["differences"]
+        }
+
+    assert differing("trial", "trial:draft") == {"Condition": "draft (dddddddd)"}
+    found = differing("trial", "later")
+    assert {"Model", "Protocol", "Mode", "Dates"} <= found.keys() and "Agent" not in found
+    assert pick(found, "Mode", "Dates") == ("live", "2025-02-05")
+    assert "Only later has loops" in invoke(trial, "compare", "trial", "later").stdout
+
+
+def test_a_contributors_text_stays_text_in_the_job_summary(trial):
+    summary = invoke(trial, "compare", "trial", "later", "--markdown").stdout
+    assert "| Model | `synthetic-model-1` | `<b>¦'next'` |" in summary
+
+
+@pytest.mark.parametrize(
+    ("arms", "words"),
+    [
+        (("trial", "trial:none"), "Both arms are trial:none"),
+        (("trial", "trial:drat"), "draft"),
+        (("trial", "trial:"), "draft"),
+        (("trial", "latter"), "later"),
+        (("trial", "elsewhere"), "share no provider"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused_with_a_next_step(trial, arms, words):
+    assert words in invoke(trial, "compare", *arms, status=1).stderr
+
+
+def test_categories_are_never_compared(repo):
+    add_study(repo, "email", {"resend": PASS})
+    texting = repo.catalog.protocol("2.0.0").ref.model_copy(update={"version": "sms/1.0.0"})
+    add_study(repo, "texts", {"resend": [None]}, plan={"protocol": texting})
+    assert "category email and texts of sms" in invoke(repo, "compare", "email", "texts", status=1).stderr
+
+
+def test_only_a_regression_fails_and_only_with_the_flag(trial):
+    assert by_provider(invoke_json(trial, "compare", "trial:draft", "trial"))["resend"]["finding"] == "worse"
+    assert "worse for resend" in invoke(trial, "compare", "trial:draft", "trial", GATE, status=1).stderr
+    assert invoke_json(trial, "compare", "trial", "trial:draft", GATE)["gate"]["passes"]
+
+
+def test_the_gate_allows_for_the_number_of_providers(repo):
+    before = dict.fromkeys(PROVIDERS[:4], PASS * 3)
+    add_study(repo, "before", before, reviewer=None)
+    add_study(repo, "after", before | {"loops": FAIL * 3}, reviewer=None)
+    add_study(repo, "alone", {"loops": FAIL * 3}, reviewer=None)
+    assert "among 4 providers that may be chance" in invoke(repo, "compare", "before", "after", GATE).stderr
+    invoke(repo, "compare", "before", "alone", GATE, status=1)
+
+
+def test_the_gate_looks_at_the_planned_measure_alone(repo):
+    def study(name, stories, dollars, **plan):
+        witnessed = Witnessed(input_tokens=10, output_tokens=5, cache_read_tokens=100, cost_usd=dollars)
+        add_study(repo, name, {"resend": stories * 5}, witnessed=witnessed, plan=plan)
+
+    study("before", PASS, 1)
+    study("dearer", PASS, 2)
+    study("on-cost", PASS, 2, measure="cost")
+    study("failing", FAIL, 1, measure="cost")
+    [resend] = invoke_json(repo, "compare", "before", "dearer", GATE)["providers"]
+    assert pick(resend["measures"]["cost"], "ratio", "finding") == (2, "worse")
+    assert resend["measures"]["tokens"]["candidate"]["median"] == 115
+    assert "cost is worse" in invoke(repo, "compare", "before", "on-cost", GATE, status=1).stderr
+    invoke(repo, "compare", "before", "failing", GATE)
+
+
+def test_a_gate_that_could_compare_nothing_fails(repo):
+    add_study(repo, "before", {"resend": PASS * 3})
+    add_study(repo, "broken", {"resend": ["engine-down"] * 3})
+    [resend] = invoke_json(repo, "compare", "before", "broken")["providers"]
+    assert pick(resend, "difference", "low", "high", "finding") == (None, None, None, "undecided")
+    assert "enough counted attempts" in invoke(repo, "compare", "before", "broken", GATE, status=1).stderr
+
+
+def test_a_rejected_pass_is_no_pass(repo):
+    add_study(repo, "before", {"resend": PASS * 3})
+    add_review(repo, add_study(repo, "after", {"resend": PASS * 3}, reviewer=None)[-1], decision="rejected")
+    [resend] = invoke_json(repo, "compare", "before", "after")["providers"]
+    assert pick(resend["candidate"], "passed", "counted") == (2, 3)
