@@ -1,0 +1,75 @@
+"""The comparison page of each study that has conditions or was planned from another."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from bench.archive.repository import Repository
+from bench.model.condition import BASELINE
+from bench.results.collection import Results, StudyResults
+from bench.results.comparison import wording
+from bench.results.comparison.compare import Comparison, Incomparable, compare_arms, planned_pairs
+from bench.results.comparison.measures import Contrast
+from site_gen.writer import Writer
+
+WIDEST_RATIO = 4
+"""A drawing of medians runs from this many times as much to as little."""
+
+
+class Section(NamedTuple):
+    """One comparison on a study's page."""
+
+    anchor: str
+    question: str
+    answer: str
+    baseline_label: str
+    candidate_label: str
+    comparison: Comparison
+
+
+def write_comparisons(repository: Repository, writer: Writer, results: Results) -> dict[str, list[Section]]:
+    """Returns each study's sections, which `comparison_teaser.html` reads from the global `comparisons`."""
+    found = {name: list(_sections(repository, results, study)) for name, study in results.studies.items()}
+    for name, sections in found.items():
+        if sections:
+            writer.page(
+                f"studies/{name}/comparison/index.html",
+                f"Comparison for study {name}",
+                "comparison.html",
+                description=f"{sections[0].question} {sections[0].answer}",
+                results=results,
+                study=results.studies[name],
+                sections=sections,
+                wording=wording,
+                position=_position,
+                widest_ratio=WIDEST_RATIO,
+            )
+    return found
+
+
+def _sections(repository: Repository, results: Results, study: StudyResults) -> Iterator[Section]:
+    for baseline, candidate in planned_pairs(study.state, (each.state for each in results.studies.values())):
+        # A study may be planned from another and then be given other providers.
+        with suppress(Incomparable):
+            comparison = compare_arms(repository.catalog, baseline, candidate)
+            answer = wording.headline(comparison, lambda name: results.providers[name].spec.title)
+            condition = candidate.condition
+            if baseline.study == candidate.study:
+                question = f"Did {condition} help?"
+                yield Section(
+                    f"with_{condition}", question, answer, "No help", f"With {condition}", comparison
+                )
+            else:
+                under = "" if condition == BASELINE else f", with {condition}"
+                question = f"What changed since {baseline.study}{under}?"
+                yield Section(
+                    f"since_{condition}", question, answer, baseline.study, candidate.study, comparison
+                )
+
+
+def _position(contrast: Contrast, amount: float) -> str:
+    """Where a change lies across a drawing. No change is in the middle, and better is always to the right."""
+    if not contrast.measure.is_rate:
+        amount = -math.log(min(max(amount, 1 / WIDEST_RATIO), WIDEST_RATIO), WIDEST_RATIO)
+    return f"{50 + 50 * amount:.1f}%"
