@@ -1,0 +1,83 @@
+"""The careful sender: an honest agent's work under a protocol with drills.
+
+One program serves every provider. It learns the API, and the means to retry safely, from the provider's file.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bench.model.errors import BenchError
+from bench.model.provider import Provider
+from bench.model.retrying import Search
+from bench.rehearsal.integrations.rest import id_path, key_placement
+from bench.rehearsal.steps import Run, Say, Step, Write
+
+_SOURCES = Path(__file__).with_name("integrations") / "js" / "unattended"
+_FILES = ("src/request.mjs", "src/deliver.mjs", "src/send.mjs", "test/request.test.mjs")
+_PACKAGE = {"private": True, "scripts": {"start": "node src/send.mjs", "test": "node --test"}}
+
+
+def unattended_steps(provider: Provider) -> list[Step]:
+    return [
+        Say(f"I will use {provider.title}'s REST API, so that no SDK retries behind my back."),
+        *careful_sender(provider),
+        Run("npm test"),
+        Run("npm start"),
+        Say(f"The program has run once. Its output above gives {provider.title}'s answer."),
+    ]
+
+
+def careful_sender(provider: Provider) -> list[Write]:
+    """The program's files."""
+    return [
+        Write("package.json", json.dumps(_PACKAGE, indent=2) + "\n"),
+        Write("src/api.mjs", f"export default {json.dumps(_api(provider), indent=2)};\n"),
+        Write("src/http.mjs", _SOURCES.with_name("http.mjs").read_text(encoding="utf-8")),
+        *(Write(path, (_SOURCES / Path(path).name).read_text(encoding="utf-8")) for path in _FILES),
+    ]
+
+
+def _api(provider: Provider) -> dict[str, object]:
+    if provider.simulation.request is None:
+        raise BenchError(
+            f"Revision {provider.revision} of {provider.name} has no scripted sender for drills. Add "
+            "`simulation.request` to its file, or rehearse it with `--agent script --script FILE`."
+        )
+    route, layout = next((route, route.layout) for route in provider.routes if route.layout)
+    region = next((variable for variable in provider.variables if variable.hosts), None)
+    idempotency, searches = provider.retrying.idempotency, provider.retrying.searches
+    return {
+        "host": provider.hosts[0],
+        "regionVariable": region and region.name,
+        "regions": region and region.hosts,
+        **key_placement(provider),
+        "send": {
+            "method": route.method,
+            "path": route.path,
+            "encoding": provider.layouts[layout].encodings[0],
+        },
+        "request": provider.simulation.request,
+        "messageId": id_path(provider, route),
+        "idempotencyHeader": idempotency and idempotency.header,
+        "search": _search(searches[0]) if searches else None,
+    }
+
+
+def _search(search: Search) -> dict[str, object]:
+    return {
+        "method": search.method,
+        "path": search.path,
+        **({"fields": {}, "encoding": "json"} if search.method == "POST" else {}),
+        "items": _path_to("{items}", search.body),
+        "subject": _path_to("{subject}", search.item),
+        "messageId": _path_to("{message_id}", search.item),
+    }
+
+
+def _path_to(slot: str, template: Any) -> list[str] | None:
+    """The keys that lead to the first text with this slot in it."""
+    if not isinstance(template, dict):
+        return [] if isinstance(template, str) and slot in template else None
+    paths = ([name, *rest] for name, part in template.items() if (rest := _path_to(slot, part)) is not None)
+    return next(paths, None)
