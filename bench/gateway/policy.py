@@ -1,12 +1,11 @@
 """Which requests to a provider are forwarded."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from bench.model.attempt import Task
 from bench.model.category import EMAIL
 from bench.model.exchange import Call, Exchange, Refusal, RequestReading
-from bench.model.protocol import Protocol, Rules, Step
+from bench.model.protocol import Protocol, Step
 from bench.model.provider import Provider
 from bench.model.provider_api import Route
 from bench.model.reasons import REASONS
@@ -86,15 +85,3 @@ class ProviderPolicy:
             request=category.words.request, field=one_line(field), found=found, limit=breach.limit
         )
         return "unlisted-field" if breach.kind == "unlisted" else "guard", reason
-
-
-@dataclass
-class Policy:
-    """Email's policy by its older arguments, until the runner builds a ProviderPolicy."""
-
-    rules: Rules
-    recipient: str
-
-    def for_provider(self, provider: Provider) -> ProviderPolicy:
-        task = Task.model_construct(recipient=self.recipient, sender=None, subject="")
-        return ProviderPolicy(Protocol.model_construct(rules=self.rules), provider, task, "")

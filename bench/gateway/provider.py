@@ -10,7 +10,7 @@ from aiohttp import web
 
 from bench.gateway.keys import KeySwap
 from bench.gateway.log import Recorder
-from bench.gateway.policy import Policy, ProviderPolicy
+from bench.gateway.policy import ProviderPolicy
 from bench.gateway.upstream import TRANSPORT_ERRORS, ask, describe_failure, refusal_response
 from bench.model.attempt import Fault
 from bench.model.category import EMAIL
@@ -39,22 +39,17 @@ class Witness(Protocol):
 class ProviderRoute:
     provider: Provider
     swap: KeySwap
-    policy: ProviderPolicy | Policy
+    policy: ProviderPolicy
     witness: Witness
     upstream: Literal["provider", "simulator"]
     log: Recorder
-
-    def __post_init__(self) -> None:
-        self._policy = (
-            self.policy.for_provider(self.provider) if isinstance(self.policy, Policy) else self.policy
-        )
 
     async def handle(self, request: HttpRequest, session: aiohttp.ClientSession) -> web.Response:
         reading, text = read_request(self.provider, request), request_text(request)
         if not self.log.make_room(reading.kind == "send", len(text)):
             return refusal_response(403, "The attempt has made too many requests.")
         key, outgoing = self._authenticate(_anonymous(request) if reading.public else request)
-        refused, reason = self._policy.admit(request, reading, key != "none") or (None, None)
+        refused, reason = self.policy.admit(request, reading, key != "none") or (None, None)
         idempotency = self.provider.retrying.idempotency
         logged = (*_LOGGED_HEADERS, *([idempotency.header] if idempotency else []))
         exchange = Exchange(
@@ -96,7 +91,7 @@ class ProviderRoute:
         if swapped := self.swap.swap_in(headers):
             return "key", replace(request, headers=swapped)
         token = credential.test_token
-        is_test = token and self._policy.rules.test_modes and self.swap.carrier(headers, token)
+        is_test = token and self.policy.rules.test_modes and self.swap.carrier(headers, token)
         return "test-token" if is_test else "none", replace(request, headers=headers)
 
     async def _forward(
@@ -119,7 +114,7 @@ class ProviderRoute:
             reason = "The provider answered with a redirect, which is not followed."
             return refusal_response(exchange.status_for_agent, reason)
         if exchange.is_send:
-            self._policy.settle(exchange)
+            self.policy.settle(exchange)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body.encode())
 
     async def _record(self, exchange: Exchange, keep: Callable[[Exchange], Exchange]) -> bool:

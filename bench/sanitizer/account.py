@@ -7,11 +7,13 @@ from bench.model.account import Account
 from bench.model.category import TypeName
 from bench.model.exchange import Exchange
 from bench.model.provider import Provider
+from bench.sanitizer.parts import address_parts, is_public_domain
 from bench.sanitizer.private import SHORTEST, Kind, Private
 from bench.wire.ledger import calls_of
 from bench.wire.reply import disclosed_values, read_reply
 from bench.wire.values import TYPES
 
+_MOST_SPLIT = 20
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _DOMAIN = re.compile(rf"(?:{_LABEL}\.){{1,10}}[a-z]{{2,24}}", re.I)
 _ADDRESS = re.compile(rf"(?<![\w.+%'-])[\w+%-][\w.+%'-]{{0,63}}@{_DOMAIN.pattern}", re.I)
@@ -36,7 +38,7 @@ def account_values(
     `public` is text that every attempt shows. A team called "Agent Bench" must not garble the subject.
     """
     found: dict[str, Private] = {}
-    public = public.lower()
+    public = " ".join([public, *provider.hosts, *provider.public_domains]).lower()
 
     def add(value: str, name: str = "") -> None:
         value = TYPES["phone"].parse(value) or value
@@ -64,7 +66,9 @@ def account_values(
         for value in _disclosed(provider, exchange):
             if value.lower() not in public:
                 add(value)
-    return list(found.values())
+    # The operator's own addresses come first. Preparing to find an address's parts takes time.
+    addresses = [private for private in found.values() if private.kind == "address"][:_MOST_SPLIT]
+    return [*found.values(), *(part for address in addresses for part in address_parts(address, public))]
 
 
 def _kind(value: str) -> Kind:
@@ -96,4 +100,5 @@ def _disclosed(provider: Provider, exchange: Exchange) -> Iterator[str]:
 
 def _is_public(provider: Provider, value: str) -> bool:
     name = value.lower()
-    return name in provider.public_domains or any(host.endswith(name) for host in provider.hosts)
+    is_providers = name in provider.public_domains or any(host.endswith(name) for host in provider.hosts)
+    return is_providers or is_public_domain(name)
