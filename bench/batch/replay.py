@@ -133,7 +133,7 @@ class _Runner:
             new_run_id(ref.name, datetime.now(UTC).date()),
             self._protocol,
             self._scratch.catalog.provider(ref.name, ref.revision),
-            Rehearsal(script=script, drill_seconds=drills and drills.deadline),
+            Rehearsal(script=script, drill_seconds=drills.deadline if drills else None),
         )
         try:
             run_jobs(self._scratch, self.sandboxes, [job], lambda _: None).whole()

@@ -180,16 +180,8 @@ class FaultySimulator:
             "sent_at": datetime.fromtimestamp(taken.at, UTC).isoformat(timespec="milliseconds")[:-6] + "Z",
         }
         item = _with_values(filled(search.item, slots), {"{sent_epoch}": math.ceil(taken.at)})
-        echoed = {
-            field: find_or_none(expression, taken.document) for field, expression in search.copies.items()
-        }
-        sent = taken.document if isinstance(taken.document, dict) else {}
-        for field, prefix in search.gathers.items():
-            echoed[field] = {
-                name[len(prefix) :]: each for name, each in sent.items() if name.startswith(prefix)
-            }
-        for field, value in echoed.items():
-            if value is not None:
+        for field, expression in search.copies.items():
+            if (value := find_or_none(expression, taken.document)) is not None:
                 *parents, last = field.split(".")
                 target = item
                 for parent in parents:
