@@ -20,6 +20,7 @@ COMMANDS = {
     "run": "run",
     "status": "status",
     "show": "show",
+    "compare": "compare",
     "review": "review",
     "replay": "replay",
     "intervene": "run",

@@ -1,0 +1,52 @@
+import pytest
+
+from bench.model.exchange import Reply
+from bench.rehearsal.simulator import Simulator
+from tests.rehearsing import around_send, invoke, invoke_json, rehearse
+from tests.synthetic import add_attempt, add_review
+
+
+def test_a_rejected_or_withdrawn_pass_is_not_shown_as_a_plain_pass(repo):
+    rejected, withdrawn = add_attempt(repo, seed=1), add_attempt(repo, seed=2)
+    add_review(repo, rejected, decision="rejected")
+    invoke(repo, "withdraw", withdrawn.run_id, "--reason", "A test.")
+    for bundle, word in ((rejected, "rejected"), (withdrawn, "withdrawn")):
+        assert f"passed, but {word}" in invoke(repo, "show", bundle.run_id).stdout.splitlines()[0]
+    assert invoke_json(repo, "show", rejected.run_id)["review"] == "rejected"
+    assert invoke_json(repo, "show", withdrawn.run_id)["withdrawn"]
+
+
+def test_a_refusal_that_no_rule_knows_is_marked_with_the_way_to_regrade(repo, monkeypatch):
+
+    monkeypatch.setattr(
+        Simulator, "answer", lambda *_: Reply(status=403, headers={}, body='{"message": "No."}')
+    )
+    run_id = rehearse(repo, around_send()).run_id
+    for command in (["status"], ["show", run_id]):
+        words = invoke(repo, *command).stdout
+        assert "bench protocol new resend" in words and f"bench regrade {run_id}" in words
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "run resend --rehearse --agent codex --agent script",
+        "plan trial --model=a --model b",
+        "export csv --table attempts --table rankings",
+    ],
+)
+def test_an_option_with_two_values_is_refused(repo, typed):
+    assert "takes one value" in invoke(repo, *typed.split(), status=2).stderr
+
+
+def test_the_same_value_twice_is_no_fault(repo):
+    assert "run_id" in invoke(repo, "export", "csv", "--table", "attempts", "--table", "attempts").stdout
+
+
+def test_clean_removes_what_a_killed_review_left(repo):
+    folder = repo.reviews / add_attempt(repo).run_id
+    folder.mkdir(parents=True)
+    (folder / ".20260101T000000Z-review-00000000.json.0a1b2c3d.part").write_text("{")
+    invoke(repo, "verify", status=1)
+    assert "half-written" in invoke(repo, "clean").stdout
+    invoke(repo, "verify")
