@@ -45,7 +45,7 @@ def repo(tmp_path_factory):
 
 def test_it_is_rehearsed_verified_and_published(repo, tmp_path):
     invoke(repo, "plan", "hotels", "lodgely", "--rehearse", "--agent", "script", "--affiliation", "none")
-    [attempt] = invoke_json(repo, "run", "--study", "hotels", *script_options(tmp_path, PROGRAM))
+    [attempt] = invoke_json(repo, "run", "--study", "hotels", *script_options(tmp_path, PROGRAM))["attempts"]
     assert (attempt["outcome"], attempt["protocol"]) == ("passed", "bookings/1.0.0")
     published = published_text(repo.runs / attempt["run_id"])
     assert "booking for +19990000001 with card as lodgely-client" in published
