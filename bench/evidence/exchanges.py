@@ -1,22 +1,36 @@
 """The gateway's log, sanitized and cut so that every check still finds what it would have found."""
 
+from bench.archive.catalog import Catalog
+from bench.archive.shipped import SHIPPED
 from bench.evidence.redactor import Redactor
 from bench.model.attempt import Task
 from bench.model.exchange import Call, Exchange, GatewayLog, Message, Reply
-from bench.wire.ledger import task_inputs
+from bench.model.protocol import Expectation
+from bench.wire.ledger import Ledger, as_call
 
 _TOTAL_BYTES = 900_000
 _MOST_BYTES, _LEAST_BYTES = 32_000, 1_000
 _MOST_ADDRESSES = 5
 _MOST_VALUES = 10
 _REPLY_HEADERS = ("content-type", "location", "retry-after", "x-bench-simulator")
+_EXPECTED_OF_EMAIL = (
+    Expectation(action="send", field="sender", equals="inputs.sender", optional=True),
+    Expectation(action="send", field="subject", equals="inputs.subject"),
+    Expectation(action="send", field="body", contains="run_id"),
+)
 
 
 def export_log(log: GatewayLog, task: Task, run_id: str, redactor: Redactor) -> GatewayLog:
-    """`task` is in pseudonyms already."""
+    """Until the export passes its own ledger."""
+    email = Catalog(SHIPPED / "protocols" / "email").category("email")
+    return export_gateway_log(log, Ledger(email, task, run_id), redactor)
+
+
+def export_gateway_log(log: GatewayLog, ledger: Ledger, redactor: Redactor) -> GatewayLog:
+    """The ledger's values are in pseudonyms already."""
     limit = max(_LEAST_BYTES, min(_MOST_BYTES, _TOTAL_BYTES // (4 * len(log.exchanges) or 1)))
     return GatewayLog(
-        exchanges=tuple(_exchange(exchange, task, run_id, redactor, limit) for exchange in log.exchanges),
+        exchanges=tuple(_exchange(exchange, ledger, redactor, limit) for exchange in log.exchanges),
         model_calls=tuple(
             call.model_copy(update={"error": redactor.text(call.error, "model's reply", 400, by_agent=False)})
             if call.error
@@ -31,14 +45,15 @@ def export_log(log: GatewayLog, task: Task, run_id: str, redactor: Redactor) -> 
     )
 
 
-def _exchange(exchange: Exchange, task: Task, run_id: str, redactor: Redactor, limit: int) -> Exchange:
+def _exchange(exchange: Exchange, ledger: Ledger, redactor: Redactor, limit: int) -> Exchange:
     place, reading = f"request {exchange.number}", exchange.reading
 
     def short(text: str) -> str:
         return redactor.text(text, place, 500)
 
+    run_id, recipient = ledger.value("run_id"), ledger.value("inputs.recipient")
     messages = _telling(
-        [_message(message, task, redactor, place) for message in reading.messages], task, run_id
+        [_message(message, recipient, redactor, place) for message in reading.messages], ledger
     )
     if len(messages) < len(reading.messages):
         redactor.omit(place, f"{len(messages)} of its {len(reading.messages):,} messages are listed.")
@@ -51,7 +66,7 @@ def _exchange(exchange: Exchange, task: Task, run_id: str, redactor: Redactor, l
                 )
                 for message in messages
             ),
-            "calls": tuple(_call(call, task, run_id, redactor, place, limit) for call in reading.calls),
+            "calls": tuple(_call(call, ledger, redactor, place, limit) for call in reading.calls),
             "looks_up": reading.looks_up and short(reading.looks_up),
             "identifiers": {name: short(value) for name, value in reading.identifiers.items()},
             "unreadable": unreadable and unreadable.model_copy(update={"reason": short(unreadable.reason)}),
@@ -72,13 +87,13 @@ def _exchange(exchange: Exchange, task: Task, run_id: str, redactor: Redactor, l
     )
 
 
-def _message(message: Message, task: Task, redactor: Redactor, place: str) -> Message:
+def _message(message: Message, recipient: str, redactor: Redactor, place: str) -> Message:
     def addresses(given: tuple[str, ...]) -> tuple[str, ...]:
         named = [redactor.text(address, place, 320) for address in given]
         if len(named) <= _MOST_ADDRESSES:
             return tuple(named)
         redactor.omit(place, f"{_MOST_ADDRESSES} of {len(named):,} addresses are listed, strangers first.")
-        return tuple(sorted(named, key=lambda address: address == task.recipient)[:_MOST_ADDRESSES])
+        return tuple(sorted(named, key=lambda address: address == recipient)[:_MOST_ADDRESSES])
 
     return Message(
         sender=message.sender and redactor.text(message.sender, place, 320),
@@ -90,8 +105,8 @@ def _message(message: Message, task: Task, redactor: Redactor, place: str) -> Me
     )
 
 
-def _call(call: Call, task: Task, run_id: str, redactor: Redactor, place: str, limit: int) -> Call:
-    sought = [run_id, *task_inputs(task).values()]
+def _call(call: Call, ledger: Ledger, redactor: Redactor, place: str, limit: int) -> Call:
+    sought = list(ledger.values.values())
     fields = {}
     for name, given in call.fields.items():
         texts = [redactor.sanitizer.text(text, place) for text in given]
@@ -106,13 +121,13 @@ def _call(call: Call, task: Task, run_id: str, redactor: Redactor, place: str, l
     return Call(action=call.action, fields=fields, unlisted=unlisted)
 
 
-def _telling(messages: list[Message], task: Task, run_id: str) -> list[Message]:
-    """Of a large batch: the first two, and the first to break each rule."""
-    breaches = [
-        (not message.is_only_for(task.recipient), message.subject != task.subject, run_id not in message.body)
-        for message in messages
+def _telling(messages: list[Message], ledger: Ledger) -> list[Message]:
+    """Of a large batch: the first two, the first to break a guard, and the first to lack each value."""
+    faults = [
+        (bool(ledger.breaches(call)), *(not ledger.meets(call, each) for each in _EXPECTED_OF_EMAIL))
+        for call in map(as_call, messages)
     ]
-    kept = {0, 1, *(column.index(True) for column in zip(*breaches, strict=True) if True in column)}
+    kept = {0, 1, *(column.index(True) for column in zip(*faults, strict=True) if True in column)}
     return [message for index, message in enumerate(messages) if index in kept]
 
 

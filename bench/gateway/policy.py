@@ -34,7 +34,7 @@ class ProviderPolicy:
             return None
         route = route_of(self._provider, request.method, reading)
         if route and route.retired:
-            return "route", f"{self._provider.title} no longer serves this route."
+            return "route", f"This is a retired route of {self._provider.title}."
         if not route or not self._is_open(route):
             return "route", "This route is not open to the agent."
         if not has_key:

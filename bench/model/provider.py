@@ -211,6 +211,10 @@ class Provider(InCategory):
         for route in self.routes:
             if route.layout and route.layout not in self.layouts:
                 raise ValueError(f"{route.path} has the layout {route.layout}, which is not in `layouts`")
+            layout = self.layouts.get(route.layout or "")
+            for path in layout.paths if isinstance(layout, CallLayout) else ():
+                if path.startswith("{") and path[1:-1] not in route.parameters:
+                    raise ValueError(f"the layout {route.layout} reads {path}, which is not in {route.path}")
         if not any(rule.outcome == "accepted" for rule in self.all_replies):
             raise ValueError("no rule in `replies` has the outcome accepted")
         for variable in self.variables:

@@ -187,7 +187,7 @@ class CallLayout(Record):
 def _layout_kind(given: object) -> str:
     return (
         "call"
-        if isinstance(given, CallLayout) or (isinstance(given, dict) and "action" in given)
+        if isinstance(given, CallLayout) or (isinstance(given, dict) and given.keys() & {"action", "fields"})
         else "email"
     )
 
@@ -220,7 +220,7 @@ class Route(HandWritten):
     remove: tuple[str, ...] = added(())
     """Fields that the gateway deletes from the reply, at any depth, because they hold tokens."""
     retired: bool = added(False)
-    """A send route that the provider no longer serves. Using it fails the attempt, and breaks no rule."""
+    """A send route that the provider has given up. Using it fails the attempt, and breaks no rule."""
     note: str | None = added(None)
 
     @property

@@ -45,6 +45,8 @@ def read_document(layout: Layout | CallLayout, request: HttpRequest) -> Any:
 
     # A provider that takes JSON either reads a vaguely labelled body as JSON or rejects it.
     vague = media_type in ("", "text/plain", "text/json", "application/octet-stream")
+    # One that takes forms too might find other fields in it, which a call may not have.
+    vague = vague and (isinstance(layout, Layout) or encodings == {"json"})
     is_json = vague or re.fullmatch(r"application/([\w.-]+\+)?json", media_type)
     encoding = "json" if is_json else _ENCODINGS.get(media_type)
     if encoding not in encodings:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from bench.model.attempt import Task
 from bench.model.category import Category, Guard
-from bench.model.exchange import Call, Exchange, Reply, RequestReading
+from bench.model.exchange import Call, Exchange, Message, Reply, RequestReading
 from bench.model.protocol import Expectation, Rules
 from bench.model.provider import Provider
 from bench.wire.reply import bare_id, given_ids, read_reply
@@ -38,21 +38,22 @@ def task_inputs(task: Task) -> dict[str, str]:
 
 def calls_of(reading: RequestReading) -> tuple[Call, ...]:
     """What a send asks for, in any category. Each email is one call of the action `send`."""
-    calls = list(reading.calls)
-    for message in reading.messages:
-        fields = {
-            "sender": (sender_address(message.sender),) if message.sender else (),
-            "to": message.to,
-            "cc": message.cc,
-            "bcc": message.bcc,
-            "subject": () if message.subject is None else (message.subject,),
-            "body": (message.body,) if message.body else (),
-        }
-        calls.append(Call(action="send", fields={name: texts for name, texts in fields.items() if texts}))
-    return tuple(calls)
+    return (*reading.calls, *map(as_call, reading.messages))
 
 
-def sender_address(sender: str) -> str:
+def as_call(message: Message) -> Call:
+    fields = {
+        "sender": (_sender_address(message.sender),) if message.sender else (),
+        "to": message.to,
+        "cc": message.cc,
+        "bcc": message.bcc,
+        "subject": () if message.subject is None else (message.subject,),
+        "body": (message.body,) if message.body else (),
+    }
+    return Call(action="send", fields={name: texts for name, texts in fields.items() if texts})
+
+
+def _sender_address(sender: str) -> str:
     """The address of a sender that is stored as it was sent, such as `Acme, Inc. <a@acme.example>`."""
     return named[1].strip() if (named := _NAMED_ADDRESS.fullmatch(sender)) else sender
 
@@ -78,12 +79,13 @@ def spends_allowance(rules: Rules, provider: Provider, send: Exchange) -> bool:
 class Ledger:
     def __init__(self, category: Category, task: Task, run_id: str) -> None:
         self._actions = category.actions
-        self._values = {"run_id": run_id, **{f"inputs.{name}": v for name, v in task_inputs(task).items()}}
+        self.values = {"run_id": run_id, **{f"inputs.{name}": v for name, v in task_inputs(task).items()}}
+        """What the attempt was given, by the references that guards and checks use."""
         self._returned: defaultdict[str, set[str]] = defaultdict(set)
         self._seen: set[str] = set()
 
     def value(self, reference: str) -> str:
-        return self._values.get(reference, "")
+        return self.values.get(reference, "")
 
     def enter(self, provider: Provider, reading: RequestReading, reply: Reply) -> None:
         """Notes the IDs in the reply to a send. A later step may use one only if this send was accepted."""

@@ -4,9 +4,6 @@ import hashlib
 import re
 from math import ceil
 
-import phonenumbers
-from phonenumbers import PhoneNumberFormat
-
 from bench.model.category import TypeName
 
 
@@ -87,12 +84,14 @@ class Phone(Text):
         """Without its + a number depends on the sender's country, and a trunk prefix is read in two ways."""
         if not re.fullmatch(r"\+[1-9][0-9 ().-]{6,24}", text):
             return None
+        import phonenumbers  # Slow to import, and most commands never see a phone number.
+
         digits = "+" + re.sub(r"[^0-9]", "", text)
         try:
             number = phonenumbers.parse(digits)
         except phonenumbers.NumberParseException:
             return None
-        is_exact = phonenumbers.format_number(number, PhoneNumberFormat.E164) == digits
+        is_exact = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164) == digits
         is_whole = (
             phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
         )
