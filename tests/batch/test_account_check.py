@@ -7,13 +7,13 @@ from bench.batch.accounts import check_account, recipient_warning
 from bench.model.exchange import Reply
 from bench.rehearsal.simulator import made_up_account, simulate
 from tests.support import PROVIDERS
-from tests.wire.requests import key_header, request, spec
+from tests.wire.requests import CATALOG, key_header, request, spec
 
 
 def check(name, state=None, **changes):
     provider = spec(name)
     account = made_up_account(provider)
-    simulator, headers = simulate(provider, account, state), key_header(provider, account.key)
+    simulator, headers = simulate(provider, account, state), key_header(provider, account.key, account.values)
     found = check_account(
         provider,
         replace(account, **changes),
@@ -28,7 +28,7 @@ def answered(name, status, body):
     return check_account(spec(name), made_up_account(spec(name)), lambda path: reply)
 
 
-@pytest.mark.parametrize("name", PROVIDERS)
+@pytest.mark.parametrize("name", CATALOG.all_provider_names())
 def test_a_prepared_account_is_ready(name):
     assert check(name).state == "ready"
 

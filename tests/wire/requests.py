@@ -71,7 +71,7 @@ def send(name, to=READER, *, sender=SENDER, values=None, key=None, extra=None):
     return request(name, path, body, **headers)
 
 
-def key_header(provider, key):
-    place = provider.credential.placements[0]
+def key_header(provider, key, values=None):
+    place = provider.credential.for_account(values or {}).placements[0]
     basic = base64.b64encode(f"{place.user}:{key}".encode()).decode()
     return {place.header: {"bearer": f"Bearer {key}", "basic": f"Basic {basic}", "plain": key}[place.scheme]}
