@@ -6,6 +6,7 @@ from pathlib import Path
 from bench.model.category import EMAIL
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
+from bench.rehearsal import unattended
 from bench.rehearsal.integrations.rest import rest_api
 from bench.rehearsal.steps import Run, Say, Step, Write
 
@@ -29,6 +30,8 @@ SDK_VERSIONS = {
 
 def honest_steps(provider: Provider, protocol: Protocol, recipient: str) -> list[Step]:
     """Uses the provider's SDK if there is a program for it, and else its REST API."""
+    if protocol.drills:
+        return unattended.unattended_steps(provider)
     program, test = _program_and_test(provider, protocol, recipient)
     return [
         *_client_steps(provider, protocol),
