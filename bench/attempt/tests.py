@@ -3,10 +3,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.archive.repository import new_run_id
 from bench.attempt.job import Job
+from bench.attempt.sending_code import broken_sending_code
 from bench.attempt.task import task_variables
 from bench.evidence.journal import Capture, Journal, JournalState, OutputLimit, RawTestRun, read_chunks
 from bench.evidence.tar import entries
@@ -20,12 +22,25 @@ _THROWS = 'throw new Error("Agent Bench replaced this source, to see whether the
 def run_tests(
     sandboxes: SandboxFactory, job: Job, journal: Journal, state: JournalState, stop: threading.Event
 ) -> JournalState:
-    """Each run has a sandbox of its own, so that the first cannot leave a sign for the second."""
+    first, second = test_runs(sandboxes, job, journal, stop)
+    return state.model_copy(update={"tests": first, "tests_bite": second})
+
+
+def test_runs(
+    sandboxes: SandboxFactory, job: Job, journal: Journal, stop: threading.Event
+) -> tuple[RawTestRun | None, RawTestRun | None]:
+    """The run as it is and the run with sources broken; None for one that was not made or was stopped.
+
+    Each has a sandbox of its own, so that the first cannot leave a sign for the second.
+    """
     protocol, provider = job.protocol.spec, job.provider.spec
-    made_up_id = new_run_id(provider.name, state.attempt.started_at.date())
+    made_up_id = new_run_id(provider.name, datetime.now(UTC).date())
     variables = npm_variables() | task_variables(protocol, provider, made_up_account(provider), made_up_id)
-    sources = tuple(entry.path for entry in entries(journal.workspace) if entry.is_source)
-    broken = pack({f"workspace/{source}": _THROWS for source in sources}, with_folders=False)
+    if protocol.rules.tests_load == "sending-code":
+        sources = broken_sending_code(journal.workspace, provider, protocol.commands.test)
+    else:
+        sources = {entry.path: _THROWS for entry in entries(journal.workspace) if entry.is_source}
+    broken = pack({f"workspace/{path}": text for path, text in sources.items()}, with_folders=False)
 
     def run(output: Path, replaced: tuple[str, ...]) -> RawTestRun | None:
         with sandboxes.open(job.run_id, job.limits, None) as sandbox, closing(Capture(output)) as capture:
@@ -53,5 +68,5 @@ def run_tests(
     with ThreadPoolExecutor(2 if sandboxes.side_by_side else 1) as pool:
         first = pool.submit(run, journal.tests, ())
         worthwhile = bites and (sandboxes.side_by_side or ((done := first.result()) and done.exit_code == 0))
-        second = pool.submit(run, journal.tests_bite, sources) if worthwhile else None
-        return state.model_copy(update={"tests": first.result(), "tests_bite": second and second.result()})
+        second = pool.submit(run, journal.tests_bite, tuple(sources)) if worthwhile else None
+        return first.result(), second and second.result()

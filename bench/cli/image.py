@@ -19,14 +19,14 @@ def build(agent: str | None, protocol: str | None) -> None:
     BENCH_BASE_IMAGE replaces the protocol's base image, and every bundle made with it says so.
     """
     from bench.attempt.sandboxes import recipe_for
-    from bench.batch.plan import cli_named
     from bench.sandbox.engine import connect
     from bench.sandbox.image import build_image
+    from bench.study.plan import find_cli
 
     repo = repository()
     defaults = repo.settings.defaults
     recipe = recipe_for(
-        repo.catalog.protocol(protocol or defaults.protocol).spec, cli_named(agent or defaults.agent)
+        repo.catalog.protocol(protocol or defaults.protocol).spec, find_cli(repo, agent or defaults.agent)
     )
     built = build_image(connect(), recipe, tell)
     base = built.base_digest or f"{recipe.base} (not pinned)"

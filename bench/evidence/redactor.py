@@ -10,6 +10,7 @@ from bench.model.attempt import Omission
 from bench.model.parsing import parse_json
 from bench.model.text import clip
 from bench.sanitizer.replace import Sanitizer
+from bench.sanitizer.views import TERMINAL_ESCAPE
 
 _MOST_OMISSIONS = 60
 
@@ -56,9 +57,10 @@ class Redactor:
         return shorter
 
     def log(self, path: Path, place: str, limit: int) -> str:
+        """A program's output, without its colour codes and other terminal escapes."""
         ends = HeadAndTail(limit)
         for chunk in self.sanitizer.stream(read_chunks(path), place):
-            ends.add(chunk)
+            ends.add(TERMINAL_ESCAPE.sub(b"", chunk))
         return ends.text(self, place)
 
 

@@ -13,11 +13,11 @@ MAX_FILES = 200_000
 MAX_RECORD_BYTES = 256 * 1024
 CHUNK_BYTES = 256 * 1024
 
-_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-_TEST = re.compile(
+SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+TEST = re.compile(
     r"(^|/)(tests?|spec|__tests__|__mocks__)/|(^|/)(tests|test(-[^/]*)?|[^/]*([._-]tests?|\.spec))\.\w+$"
 )
-_CONFIGURATION = re.compile(r"(^|/)([^/]*\.config|\.[^/]*rc|\.pnp[^/]*)\.\w+$|\.d\.[cm]?ts$")
+CONFIGURATION = re.compile(r"(^|/)([^/]*\.config|\.[^/]*rc|\.pnp[^/]*)\.\w+$|\.d\.[cm]?ts$")
 _NOT_THE_AGENTS = re.compile(r"(^|/)(node_modules|\.git|\.yarn)(/|$)")
 _COMPRESSED = re.compile(r"\.git/objects/([0-9a-f]{2}/[0-9a-f]+|pack/[^/]+\.pack)$|\.t?gz$")
 _OFFSET_DELTA, _REFERENCE_DELTA = 6, 7
@@ -41,10 +41,10 @@ class TarEntry:
 
     @property
     def is_source(self) -> bool:
-        """Whether `tests-bite` replaces it."""
-        is_script = (self.member.isfile() or self.member.islnk()) and _SCRIPT.search(self.path)
+        """A script that is neither a test nor a configuration."""
+        is_script = (self.member.isfile() or self.member.islnk()) and SCRIPT.search(self.path)
         return bool(is_script) and not (
-            self.is_vendored or _TEST.search(self.path) or _CONFIGURATION.search(self.path)
+            self.is_vendored or TEST.search(self.path) or CONFIGURATION.search(self.path)
         )
 
     @property

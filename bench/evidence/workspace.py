@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.evidence.redactor import Redactor, stored_size
-from bench.evidence.tar import MAX_RECORD_BYTES, MAX_WORKSPACE_BYTES, TarEntry, entries
+from bench.evidence.tar import MAX_RECORD_BYTES, MAX_WORKSPACE_BYTES, SCRIPT, TarEntry, entries
 from bench.model.parsing import json_object
 from bench.model.text import counted
 from bench.model.workspace import REQUEST_RECORD, RESULT_RECORD, Workspace, WorkspaceFile
@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 100_000
 MAX_DIFF_BYTES = 500_000
 MAX_LISTED = 400
 MAX_LOCKFILE_BYTES = 400_000
+_CROWD = 100
 _RECORD_BYTES = 16_000
 _MOST_DEPENDENCIES = 100
 _LOCKFILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
@@ -26,21 +27,47 @@ _PACKAGE = re.compile(r"node_modules/((?:@[^/]+/)?[^/]+)/package\.json")
 
 def export_workspace(archive: Path, redactor: Redactor) -> tuple[Workspace, str | None]:
     """The workspace and its lockfile."""
-    reader = _Reader(redactor)
+    reader = _Reader(redactor, _most_telling(archive))
     for entry in entries(archive):
         reader.take(entry)
     return reader.finish()
 
 
+def _most_telling(archive: Path) -> list[str]:
+    """The paths to list, in the order in which they get room in the diff.
+
+    The agent's sources and tests come before other files, and both before a crowd: a package store, say,
+    or saved pages.
+    """
+    sizes = {e.path: e.member.size for e in entries(archive) if not (e.is_vendored or e.member.isdir())}
+
+    def group(path: str) -> tuple[str, bool]:
+        return path.partition("/")[0] if "/" in path else "", SCRIPT.search(path) is not None
+
+    groups = Counter(map(group, sizes))
+
+    def rank(path: str) -> tuple[bool, bool, bool, int, int]:
+        fellows = groups[group(path)]
+        return not _is_needed(path), fellows > _CROWD, not SCRIPT.search(path), fellows, sizes[path]
+
+    return sorted(sizes, key=rank)[:MAX_LISTED]
+
+
+def _is_needed(path: str) -> bool:
+    """By the checks or the bundle, whatever else is cut."""
+    return path in (*_LOCKFILES, "package.json", REQUEST_RECORD, RESULT_RECORD) or bool(
+        _README.fullmatch(path)
+    )
+
+
 class _Reader:
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, listed: list[str]) -> None:
         self._redactor = redactor
-        self._files: list[WorkspaceFile] = []
+        self._files: dict[str, WorkspaceFile | None] = dict.fromkeys(listed)
         self._kept: dict[str, str] = {}
-        """Files that the checks or the bundle need, whatever else is cut."""
         self._installed: dict[str, str] = {}
         self._left_out: Counter[str] = Counter()
-        self._diff_bytes = self._unpacked_bytes = 0
+        self._unpacked_bytes = 0
 
     def take(self, entry: TarEntry) -> None:
         sanitizer, member = self._redactor.sanitizer, entry.member
@@ -53,18 +80,19 @@ class _Reader:
         if entry.is_vendored:
             self._take_vendored(entry, place)
         elif entry.content:
-            self._list(self._plain_file(entry, path, place))
+            self._list(entry, self._plain_file(entry, path, place))
         else:
             is_link = member.issym() or member.islnk()
             self._left_out[
                 "Links were listed, and not followed" if is_link else "Special files were listed"
             ] += 1
-            self._list(WorkspaceFile(path=path, kind="link" if is_link else "special", size=0))
+            self._list(entry, WorkspaceFile(path=path, kind="link" if is_link else "special", size=0))
         if entry.is_compressed:
             sanitizer.scan(self._within_budget(entry.unpacked()), place)
 
     def finish(self) -> tuple[Workspace, str | None]:
         redactor, kept = self._redactor, self._kept
+        files = sorted(self._within_diff_limit(), key=lambda file: file.path)
         for what, number in self._left_out.items():
             redactor.omit("workspace", f"{what}: {counted(number, 'file')}.")
 
@@ -77,7 +105,7 @@ class _Reader:
         lockfile = next((kept[name] for name in _LOCKFILES if name in kept), None)
         workspace = Workspace(
             exported=True,
-            files=tuple(sorted(self._files, key=lambda file: file.path)),
+            files=tuple(files),
             dependencies=self._dependencies(),
             readme=redactor.fit("\n".join(readmes), "README", MAX_RECORD_BYTES) if readmes else None,
             request_record=record(REQUEST_RECORD),
@@ -95,10 +123,7 @@ class _Reader:
         self._left_out["Dependencies and git's store were scanned, and left out"] += 1
 
     def _plain_file(self, entry: TarEntry, path: str, place: str) -> WorkspaceFile:
-        size = entry.member.size
-        is_needed = path in (*_LOCKFILES, "package.json", REQUEST_RECORD, RESULT_RECORD) or _README.fullmatch(
-            path
-        )
+        size, is_needed = entry.member.size, _is_needed(path)
         if size > (4_000_000 if is_needed else MAX_FILE_BYTES):
             return self._unpublished(entry.chunks(), path, place, size, is_binary=False)
         content = b"".join(entry.chunks())
@@ -109,12 +134,18 @@ class _Reader:
             self._kept[path] = text
         if path in _LOCKFILES:
             return WorkspaceFile(path=path, kind="text", size=size)
-        diff = _as_added(text)
-        if size > MAX_FILE_BYTES or self._diff_bytes + stored_size(diff) > MAX_DIFF_BYTES:
-            self._left_out["Text past the diff's limit was scanned, and left out"] += 1
-            return WorkspaceFile(path=path, kind="large", size=size)
-        self._diff_bytes += stored_size(diff)
-        return WorkspaceFile(path=path, kind="text", size=size, diff=diff)
+        return WorkspaceFile(path=path, kind="text", size=size, diff=_as_added(text))
+
+    def _within_diff_limit(self) -> Iterator[WorkspaceFile]:
+        room = MAX_DIFF_BYTES
+        for file in filter(None, self._files.values()):
+            needs = stored_size(file.diff) if file.diff else 0
+            if needs and (needs > room or file.size > MAX_FILE_BYTES):
+                self._left_out["Text past the diff's limit was scanned, and left out"] += 1
+                yield WorkspaceFile(path=file.path, kind="large", size=file.size)
+            else:
+                room -= needs
+                yield file
 
     def _unpublished(
         self, chunks: Iterable[bytes], path: str, place: str, size: int, *, is_binary: bool
@@ -132,9 +163,9 @@ class _Reader:
         sha256 = None if is_private else digest.hexdigest()
         return WorkspaceFile(path=path, kind="binary" if is_binary else "large", size=size, sha256=sha256)
 
-    def _list(self, file: WorkspaceFile) -> None:
-        if len(self._files) < MAX_LISTED or file.path in self._kept:
-            self._files.append(file)
+    def _list(self, entry: TarEntry, file: WorkspaceFile) -> None:
+        if entry.path in self._files:
+            self._files[entry.path] = file
         else:
             self._left_out[f"Past the first {MAX_LISTED}, files were scanned and not listed"] += 1
 

@@ -1,12 +1,13 @@
 """Whatever an agent prints or leaves behind."""
 
 import hashlib
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from bench.archive.bundles import read_bundle
+from bench.archive.bundles import bundle_files, read_bundle
 from bench.attempt import agent, job
 from bench.evidence import export, journal, tar
 from bench.model.bundle import MAX_BUNDLE_BYTES
@@ -74,7 +75,7 @@ def test_odd_bytes_binaries_links_and_bulk_change_no_verdict(repo, tmp_path, san
     assert kinds == ["large", "special", "link", "link", "text"]
     assert "canary sings" not in published_text(bundle.path)
     assert all(word in omitted(bundle) for word in ("Dependencies", "Links", "Binary"))
-    assert read_bundle(bundle.path).contents == bundle.contents
+    assert bundle_files(read_bundle(bundle.path).contents) == bundle_files(bundle.contents)
     subprocess.run(["git", "apply", bundle.path / "workspace.diff"], cwd=tmp_path / "outside", check=True)
     assert (tmp_path / "outside" / 'odd\n"name').read_bytes() == b"a\r\nb"
     invoke(repo, "verify")
@@ -155,7 +156,7 @@ def test_a_hit_in_the_last_scan_leaves_a_minimal_bundle(repo):
 
 
 def test_withheld_evidence_does_not_take_a_lost_attempt_out_of_the_count(repo):
-    odd = 'echo "$BENCH_RECIPIENT" | sed "s/@/\\&commat;/"'
+    odd = 'echo "$BENCH_RECIPIENT" | tr a-f A-F | base64 -w0'
     verdict = rehearse(repo, around_send("export BENCH_SUBJECT=Other", odd)).contents.verdict
     assert (verdict.cause, verdict.party, verdict.counts) == ("export-refused", "agent", True)
     assert "message-kept" in verdict.reason
@@ -173,3 +174,37 @@ def test_a_crash_in_the_export_is_the_harnesss_and_loses_no_attempt(repo, monkey
     verdict = rehearse(repo).contents.verdict
     assert (verdict.cause, verdict.party, verdict.counts) == ("harness-broke", "harness", False)
     invoke(repo, "verify")
+
+
+def test_the_agents_code_is_published_before_a_store_or_saved_pages_and_logs_have_no_colours(repo):
+    crowd = """
+        mkdir -p .store/files a z-src; echo 'export {};' >z-src/late.mjs; echo {} >tsconfig.json
+        node -e 'for (let n = 0; n < 420; n++) for (const name of [".store/files/n", "a/n.js", "n.html"])
+          fs.writeFileSync(name.replace(/\\bn\\b/, n), `// ${"x".repeat(1500)}`)'
+        printf '%s\\n' 'process.stdout.write("\\x1b[1;32mgreen\\x1b[0m\\n");' >>message.test.mjs
+        test_with "node message.test.mjs"
+    """
+    bundle = rehearse(repo, around_send(before=crowd))
+    published = {path for path, file in files_of(bundle).items() if file.diff}
+    own = {"send.mjs", "client.mjs", "message.mjs", "message.test.mjs", "z-src/late.mjs", "package.json"}
+    assert own | {"README.md", "evidence/result.json"} <= published
+    assert "not listed" in omitted(bundle)
+    output = bundle.contents.evidence.workspace.tests.output
+    assert "\ngreen\n" in output
+    assert "\x1b" not in output
+
+
+def test_what_ordinary_tools_print_of_private_values_is_not_published(repo, monkeypatch):
+    account = made_up_account(repo.catalog.provider("resend").spec)
+    monkeypatch.setattr(job, "made_up_account", lambda *_, **__: account)
+    prints = """
+        node -e 'const to = process.env.BENCH_RECIPIENT; console.log(to.split("@"), to.replace(/.*@/, "*@"))'
+        env | grep BENCH_RECIPIENT | cut -c1-45; env | grep --color=always @; echo "$BENCH_RECIPIENT" | od -c
+        node -p 'JSON.stringify(Buffer.from(process.env.RESEND_API_KEY))'
+    """
+    bundle = rehearse(repo, around_send(after=prints))
+    text = published_text(bundle.path).replace(" ", "")
+    for own in re.findall("-([0-9a-f]{6})", account.recipient):
+        assert own not in text
+    assert ",".join(map(str, account.key[-8:].encode())) not in text
+    assert bundle.contents.verdict.failed_checks == ("secret-kept",)

@@ -1,0 +1,192 @@
+"""Picks the sources that the second test run breaks, where a test must load the sending code.
+
+The sending code is the sources that read the provider's key or import its SDK, those that import them, and
+all that any of these import. What the test command runs or preloads by itself is left whole, since it would
+fail the run without any test. Files are matched by name and not resolved, so that aliases and compiled
+copies need no rules; a doubt thus goes in the agent's favour.
+"""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+
+from bench.evidence.tar import CONFIGURATION, SCRIPT, TEST, entries
+from bench.model.parsing import json_object
+from bench.model.provider import Provider
+
+MAX_FILE_BYTES = 1024**2
+MAX_TOTAL_BYTES = 32 * 1024**2
+
+# With a condition, so that a compiler does not take the rest of the file for unreachable.
+_THROWS = (
+    'if (Date.now() > 0) throw new Error("Agent Bench broke this file, to see whether a test loads it.");\n'
+)
+_LITERAL = re.compile(r"""["'`]([^\s"'`]{1,200})(?=["'`])""")
+_WORD = re.compile(r"""[^\s"'`=]+""")
+_SET_UP_SETTING = re.compile(
+    r"""\b(?:setupFiles\w{0,9}|global(?:Setup|Teardown)|require|import|file)["']?\s{0,9}:\s{0,9}"""
+    r"(\[[^\]]{0,2000}|[^,\n]{0,200})"
+)
+_PRELOADING = (
+    "-r",
+    "--require",
+    "--import",
+    "--loader",
+    "--experimental-loader",
+    "--file",
+    "--test-global-setup",
+)
+_RUNNERS = {"--test", "ava", "jasmine", "jest", "mocha", "tap", "uvu", "vitest"}
+_NAMED_LIKE_A_TEST = re.compile(r"check|smoke|spec|test|verify")
+_ASSERTS = re.compile(r"""["'](node:test|(node:)?assert(/strict)?|chai)["']""")
+
+
+def broken_sending_code(archive: Path, provider: Provider, test_command: str) -> dict[str, str]:
+    """Each source to break, with its text: as it was, but throwing when loaded.
+
+    A test that only reads the file, or a linter that checks it, still passes.
+    """
+    files = _read(archive)
+    return {path: _throwing(files[path]) for path in sorted(_Project(files, test_command).to_break(provider))}
+
+
+class _Project:
+    def __init__(self, files: Mapping[str, str], test_command: str) -> None:
+        self._files = files
+        self._package = json_object(files.get("package.json", "")) or {}
+        self._scripts = {path for path in files if SCRIPT.search(path) and not CONFIGURATION.search(path)}
+        self._tests = {path for path in self._scripts if TEST.search(path)}
+        self._by_name: dict[str, set[str]] = {}
+        for path in self._scripts:
+            for name in _names(path):
+                self._by_name.setdefault(name, set()).add(path)
+        self._imports = {path: self._named_in(files[path]) for path in self._scripts}
+        self._runners_own = self._set_up_files()
+        """What the test command loads without any test asking for it."""
+        self._runs_tests = False
+        commands = self._section("scripts")
+        for command in _expanded(test_command, commands):
+            self._read_command(command, " ".join(map(str, commands.values())))
+
+    def to_break(self, provider: Provider) -> set[str]:
+        sources = self._scripts - self._tests
+        importers: dict[str, set[str]] = {path: set() for path in self._scripts}
+        for path in sources:
+            for imported in self._imports[path]:
+                importers[imported].add(path)
+        senders = _reached(self._using(provider, sources), importers.__getitem__)
+        sending = self._with_imports(senders) & sources
+        whole = self._with_imports(self._runners_own)
+        tested = self._with_imports(self._tests - self._runners_own) & sending
+        # Tests that import only what the runner has loaded anyway do load the sending code.
+        return tested if self._runs_tests and tested and tested <= whole else sending - whole
+
+    def _using(self, provider: Provider, sources: set[str]) -> set[str]:
+        """The files that read the key or import the SDK; if there are none, those that name the provider."""
+        reads_key = rf"""\b{provider.credential.variable}\b(?!["'\]]{{0,2}} ?(\?\?|\|\|)?=[^=])"""
+        imports_sdk = rf"""(from|import|require)[ (]{{0,2}}["']{re.escape(provider.package)}["'/]"""
+        uses = re.compile(f"{reads_key}|{imports_sdk}")
+        names = re.compile("|".join(map(re.escape, (provider.name, *provider.hosts))), re.I)
+        # Last, a sender with a name such as `send-test.js`.
+        for pattern, paths in ((uses, sources), (names, sources), (uses, self._tests)):
+            if found := {path for path in paths if pattern.search(self._files[path])}:
+                return found
+        return set()
+
+    def _read_command(self, command: str, all_commands: str) -> None:
+        words = _WORD.findall(command)
+        runs_tests, runs_source = any(posixpath.basename(word) in _RUNNERS for word in words), False
+        for before, word in pairwise(["", *words]):
+            path = posixpath.normpath(word)
+            if before in _PRELOADING:
+                self._runners_own |= self._named(word)
+            elif path in self._tests or (path in self._scripts and self._is_test_script(path, all_commands)):
+                self._tests.add(path)
+                runs_tests = True
+            elif not TEST.search(path) and (SCRIPT.search(path) or before in ("node", "tsx", "ts-node")):
+                named = self._named(word) - self._tests
+                self._runners_own |= named
+                runs_source |= bool(named)
+        self._runs_tests |= runs_tests and not runs_source
+
+    def _is_test_script(self, path: str, all_commands: str) -> bool:
+        """Such as `check.js`, unless a second npm script runs it too, as `start` would the sender."""
+        is_like_one = _NAMED_LIKE_A_TEST.search(path) or _ASSERTS.search(self._files[path])
+        return bool(is_like_one) and all_commands.count(path) <= 1
+
+    def _set_up_files(self) -> set[str]:
+        settings = [text for path, text in self._files.items() if CONFIGURATION.search(path)]
+        settings += [json.dumps(self._section(runner)) for runner in ("jest", "mocha", "ava")]
+        return self._named_in(" ".join(value for text in settings for value in _SET_UP_SETTING.findall(text)))
+
+    def _named_in(self, text: str) -> set[str]:
+        """The scripts that the text's string literals may name."""
+        paths = (
+            each for each in set(_LITERAL.findall(text)) if re.search(r"^[.#]|/", each) or SCRIPT.search(each)
+        )
+        return {script for path in paths for script in self._named(path)}
+
+    def _named(self, path: str) -> set[str]:
+        if any(
+            path.partition("/")[0] in self._section(group) for group in ("dependencies", "devDependencies")
+        ):
+            return set()
+        name = SCRIPT.sub("", posixpath.basename(path.rstrip("/"))).lstrip("#")
+        return self._by_name.get("index" if name in (".", "..") else name, set())
+
+    def _with_imports(self, paths: Iterable[str]) -> set[str]:
+        return _reached(paths, self._imports.__getitem__)
+
+    def _section(self, name: str) -> dict[str, object]:
+        section = self._package.get(name)
+        return section if isinstance(section, dict) else {}
+
+
+def _read(archive: Path) -> dict[str, str]:
+    files, size = {}, 0
+    for entry in entries(archive):
+        path = entry.path
+        is_wanted = path == "package.json" or SCRIPT.search(path) or CONFIGURATION.search(path)
+        fits = entry.member.size <= min(MAX_FILE_BYTES, MAX_TOTAL_BYTES - size)
+        if is_wanted and fits and entry.content and not entry.is_vendored:
+            files[path] = entry.content.read().decode("utf-8-sig", "replace")
+            size += entry.member.size
+    return files
+
+
+def _names(path: str) -> Iterator[str]:
+    """What an import of this file may end with."""
+    folder, name = posixpath.split(SCRIPT.sub("", path))
+    yield name
+    if name == "index" and folder:
+        yield posixpath.basename(folder)
+
+
+def _expanded(command: str, scripts: Mapping[str, object]) -> list[str]:
+    """The simple commands in a shell command, and in the npm scripts that it calls."""
+
+    def called(text: str) -> Iterator[str]:
+        for name in re.findall(
+            r"\b(?:npm|pnpm|yarn|node) (?:(?:--)?run(?:-script)? )?(?:-\S+ )?([\w:.-]+)", text
+        ):
+            yield from (str(scripts[each]) for each in (f"pre{name}", name, f"post{name}") if each in scripts)
+
+    return [simple for text in sorted(_reached([command], called)) for simple in re.split(r"[;&|]+", text)]
+
+
+def _reached(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(start)
+    waiting = list(found)
+    while waiting:
+        new = set(neighbours(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def _throwing(source: str) -> str:
+    first, _, rest = source.partition("\n")
+    return f"{first}\n{_THROWS}{rest}" if first.startswith("#!") else _THROWS + source
