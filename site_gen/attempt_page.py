@@ -1,33 +1,42 @@
-"""An attempt's page and its downloads. Long texts are previews, so that thousands of attempts fit a site."""
+"""An attempt's page. Long texts are previews, so that thousands of attempts fit a site."""
 
 import json
-import shlex
-from pathlib import Path
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from isal import igzip
-
-from bench.archive.bundles import MANIFEST, read_manifest
+from bench.archive.bundles import read_manifest
 from bench.archive.repository import Repository
-from bench.model.attempt import Attempt
-from bench.model.bundle import Contents, ManifestEntry
+from bench.model.attempt import Finding
+from bench.model.bundle import Contents
 from bench.model.exchange import Exchange
 from bench.model.parsing import parse_json
 from bench.model.study import replacement_id
 from bench.model.text import clip, one_line
 from bench.model.trace import Event
+from bench.model.verdict import Verdict
 from bench.model.workspace import WorkspaceFile
+from bench.results.outcomes import deciding_check, failure_labels
 from bench.results.rows import Listing, Opened
 from bench.results.stumbles import step_during
 from bench.wire.reply import read_reply
+from site_gen.downloads import write_downloads
+from site_gen.drills import attempt_context
+from site_gen.formats import terminal
+from site_gen.repeat import repeat_of
 from site_gen.writer import Writer
 
-COMPRESS_FROM = 16_000
-"""Smaller files are served as they are, so that a browser opens them."""
 TRACE_CHARACTERS = 40_000
 DIFF_CHARACTERS = 60_000
 FILE_CHARACTERS = 20_000
+OUTPUT_CHARACTERS = 3000
+KEY_SENDS = 3
+
+# How node:test, TAP, Vitest, Jest and Mocha start the report of a failing test.
+_FAILING_TEST = re.compile(
+    r"^[ \t]*(?:not ok \d|[\u2716\u2715\u00d7\u25cf] |FAIL |\d+ failing)", re.MULTILINE
+)
+_PLACES = {"test output": "tests", "second test output": "tests-bite", "stderr": "stderr"}
 
 
 class Milestone(NamedTuple):
@@ -36,67 +45,71 @@ class Milestone(NamedTuple):
     anchor: str
 
 
-def write_attempt(repository: Repository, writer: Writer, listing: Listing, opened: Opened | None) -> None:
-    run_id = listing.row.run_id
+def write_attempt(
+    repository: Repository, writer: Writer, listing: Listing, opened: Opened | None, *, recent: bool
+) -> None:
+    """`recent` says that it is among the newest attempts, whose archives are served whatever their size."""
+    row, run_id = listing.row, listing.row.run_id
     source, page = repository.runs / run_id, f"attempts/{run_id}/index.html"
-    manifest = opened.bundle.manifest if opened else read_manifest(source)[0]
-    itself = ManifestEntry(
-        path=MANIFEST, size=(source / MANIFEST).stat().st_size, sha256=listing.row.manifest_sha256
-    )
-    entries = [itself, *manifest.files] if opened else [itself]
+    listed = opened.bundle.manifest.files if opened else ()
+    downloads = write_downloads(writer, source, row.manifest_sha256, listed, recent=recent)
     address = repository.settings.site.repository
     home = address and address.rstrip("/").removesuffix(".git")
     replacement = replacement_id(run_id)
-    common = {
+    words = repository.catalog.category(row.category).words
+    common: dict[str, Any] = {
         "listing": listing,
-        "row": listing.row,
-        "downloads": {entry.path: (entry, _publish(writer, source, entry)) for entry in entries},
+        "row": row,
+        "category": words,
+        "labels": failure_labels(opened.protocol) if opened else failure_labels(),
+        "downloads": downloads.files,
+        "archive": downloads.archive,
         "in_repository": home and f"{home}/tree/HEAD/data/runs/{run_id}",
         "dispute": home and f"{home}/issues/new?{_dispute_query(listing)}",
         "replacement": replacement if (repository.runs / replacement).exists() else None,
     }
+    own: dict[str, Any]
     if opened is None:
-        writer.page(page, run_id, "purged.html", manifest=manifest, **common)
+        template, own = "purged.html", {"manifest": read_manifest(source)[0]}
     else:
-        writer.page(page, run_id, "attempt.html", **common, **_evidence(repository, listing, opened))
+        template, own = "attempt.html", _evidence(writer, listing, opened, words.request.capitalize())
+        own |= attempt_context(repository, opened.bundle)
+    kind = {"live": "A live attempt", "lab": "A lab attempt", "rehearsal": "A rehearsal", None: "An attempt"}
+    simulated = "a simulator of " * (row.mode in ("lab", "rehearsal"))
+    provider = repository.catalog.provider(row.provider).spec.title
+    description = (
+        f"{kind[row.mode]} against {simulated}{provider}, with its evidence: {listing.result.label}."
+    )
+    title = run_id if row.mode in ("live", None) else f"{run_id} ({row.mode})"
+    writer.page(page, title, template, description=description, **common, **own)
 
 
-def _publish(writer: Writer, source: Path, entry: ManifestEntry) -> str | None:
-    """The name that a bundle's file is served under. Raw evidence is never served as HTML."""
-    large = entry.size >= COMPRESS_FROM
-    if large and entry.path == "trace.json":
-        return None  # It repeats stdout.txt, and would take a third of the site's room.
-    content = (source / entry.path).read_bytes()
-    if large:
-        # With zlib, compressing is the largest single cost of a build.
-        name, content = f"{entry.path}.gz", igzip.compress(content, compresslevel=1, mtime=0)
-    else:
-        name = entry.path if entry.path.endswith((".json", ".txt")) else f"{entry.path}.txt"
-    writer.file(f"attempts/{source.name}/{name}", content)
-    return name
-
-
-def _evidence(repository: Repository, listing: Listing, opened: Opened) -> dict[str, object]:
+def _evidence(writer: Writer, listing: Listing, opened: Opened, noun: str) -> dict[str, Any]:
     contents = opened.bundle.contents
     attempt = opened.bundle.attempt
     gateway, workspace = contents.evidence.gateway, contents.evidence.workspace
-    protocol = repository.catalog.protocol(attempt.protocol.version).spec
     preview = min(max(TRACE_CHARACTERS // max(len(contents.trace.events), 1), 300), 2000)
     during = {exchange.number: step_during(contents, exchange) for exchange in gateway.exchanges}
-    moments = _moments(contents, listing)
+    moments = _moments(contents, listing, noun)
     times = [moment.seconds for moment in moments] + [exchange.seconds for exchange in gateway.exchanges]
     times += [event.seconds or 0 for event in contents.trace.events]
     sends = gateway.sends
+    decided = deciding_check(opened.verdict)
+    deciding = decided.evidence.exchange if decided else None
+    runs = {"tests": workspace.tests, "tests-bite": workspace.tests_bite}
     return {
         "attempt": attempt,
         "contents": contents,
         "gateway": gateway,
         "workspace": workspace,
         "verdict": opened.verdict,
-        "protocol": protocol,
+        "protocol": opened.protocol,
+        "revision": opened.provider.revision,
         "replies": {
             s.number: read_reply(opened.provider, s.reply, s.reading.route) for s in sends if s.reply
         },
+        "deciding": deciding,
+        "key_sends": _key_sends(sends, opened.verdict, deciding),
         "during": during,
         "sending": {step.step: send.number for send in reversed(sends) if (step := during[send.number])},
         "steps": [(event, _arguments(event, preview)) for event in contents.trace.events],
@@ -105,8 +118,50 @@ def _evidence(repository: Repository, listing: Listing, opened: Opened) -> dict[
         "moments": moments,
         "span": max([1.0, *times]),
         "diffs": _diffs(workspace.files),
-        "repeat": _repeat_command(attempt),
+        "outputs": {
+            name: _test_output(writer, attempt.run_id, name, run.output) for name, run in runs.items() if run
+        },
+        "findings": [(finding, _anchor(finding, contents)) for finding in attempt.findings],
+        "repeat": repeat_of(opened),
     }
+
+
+def _key_sends(sends: tuple[Exchange, ...], verdict: Verdict, deciding: int | None) -> list[Exchange]:
+    """The few to show beside the agent's claim: first the one that decided, then those that checks cite."""
+    cited = {check.evidence.exchange for check in verdict.checks if check.status == "fail"}
+    cited |= {check.evidence.exchange for check in verdict.checks if check.id == "accepted"}
+    by_weight = sorted(
+        sends, key=lambda s: (s.number == deciding, s.number in cited, s.forwarded, s.number), reverse=True
+    )
+    return sorted(by_weight[:KEY_SENDS], key=lambda send: send.number)
+
+
+def _test_output(writer: Writer, run_id: str, name: str, output: str) -> tuple[str, str | None]:
+    """An excerpt that holds the first failing test and the end, and the file with all of it if it was cut."""
+    text = terminal(output).strip()
+    if len(text) <= OUTPUT_CHARACTERS:
+        return text, None
+    writer.file(f"attempts/{run_id}/{name}.txt", text.encode(errors="replace") + b"\n")
+    failing = _FAILING_TEST.search(text)
+    start = failing.start() if failing else 0
+    before = f"[… {start:,} characters cut …]\n" if start else ""
+    return before + clip(text[start:], OUTPUT_CHARACTERS), f"{name}.txt"
+
+
+def _anchor(finding: Finding, contents: Contents) -> str | None:
+    """Where on the page a finding's place is shown, if it is."""
+    place = finding.place
+    if place == "trace":
+        mark = f"[{finding.kind}]"
+        steps = (e.step for e in contents.trace.events if mark in e.text or mark in (e.arguments or ""))
+        return f"step-{step}" if finding.is_leak and (step := next(steps, None)) else "trace"
+    if place.startswith("file "):
+        paths = [f"file {file.path}" for file in contents.evidence.workspace.files]
+        return f"file-{paths.index(place) + 1}" if place in paths else "files"
+    if request := re.search(r"request ([0-9]+)$", place):
+        shown = request[1] in (str(exchange.number) for exchange in contents.evidence.gateway.exchanges)
+        return f"exchange-{request[1]}" if shown else "gateway"
+    return _PLACES.get(place) if place != "stderr" or contents.stderr else None
 
 
 def _arguments(event: Event, limit: int) -> list[tuple[str, str]]:
@@ -125,7 +180,7 @@ def _arguments(event: Event, limit: int) -> list[tuple[str, str]]:
     ]
 
 
-def _moments(contents: Contents, listing: Listing) -> list[Milestone]:
+def _moments(contents: Contents, listing: Listing, noun: str) -> list[Milestone]:
     attempt, stumbles = contents.evidence.attempt, listing.stumbles
     assert stumbles
     firsts = {
@@ -137,7 +192,9 @@ def _moments(contents: Contents, listing: Listing) -> list[Milestone]:
     times = {f"step-{e.step}": e.seconds for e in contents.trace.events if e.seconds is not None}
     moments = [Milestone(times[at], what, at) for what, at in firsts.items() if at and at in times]
     exchanges = contents.evidence.gateway.exchanges
-    moments += [Milestone(x.seconds, _request(x), f"exchange-{x.number}") for x in exchanges if x.is_send][:5]
+    moments += [
+        Milestone(x.seconds, _request(x, noun), f"exchange-{x.number}") for x in exchanges if x.is_send
+    ][:5]
     moments += [
         Milestone((help.at - attempt.started_at).total_seconds(), "Human help", "interventions")
         for help in attempt.interventions
@@ -150,10 +207,10 @@ def _moments(contents: Contents, listing: Listing) -> list[Milestone]:
     return sorted(moments, key=lambda moment: moment.seconds)
 
 
-def _request(send: Exchange) -> str:
+def _request(send: Exchange, noun: str) -> str:
     if send.refusal:
-        return "Send refused by the gateway"
-    return f"Send answered {send.reply.status}" if send.reply else "Send without a reply"
+        return f"{noun} refused by the gateway"
+    return f"{noun} answered {send.reply.status}" if send.reply else f"{noun} without a reply"
 
 
 def _diffs(files: tuple[WorkspaceFile, ...]) -> list[tuple[WorkspaceFile, str | None]]:
@@ -164,19 +221,6 @@ def _diffs(files: tuple[WorkspaceFile, ...]) -> list[tuple[WorkspaceFile, str | 
             shown[file] = clip(file.diff, FILE_CHARACTERS)
             room -= len(shown[file])
     return [(file, shown.get(file)) for file in files]
-
-
-def _repeat_command(attempt: Attempt) -> str:
-    agent = attempt.agent
-    command = ["bench", "run", attempt.provider.name, "--protocol", attempt.protocol.version]
-    command += ["--agent", agent.name]
-    if agent.model:
-        command += ["--model", agent.model]
-    if agent.is_script and agent.script:
-        command += ["--script", agent.script]
-    if attempt.rehearsal:
-        command += ["--rehearse", "--sandbox", attempt.environment.sandbox]
-    return shlex.join(command)
 
 
 def _dispute_query(listing: Listing) -> str:

@@ -3,10 +3,14 @@
 import base64
 import hashlib
 import html
+import json
 import logging
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -21,28 +25,48 @@ from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, event_priority
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
 
 from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.model.errors import BenchError
 from bench.model.text import visible
-from site_gen.pages import write_pages
-from site_gen.writer import SiteFolder, Writer, refuse_inside, refuse_other_files
+from site_gen.folder import SiteFolder, refuse_inside, refuse_other_files
+from site_gen.pages import SearchEntry, write_pages
+from site_gen.writer import OWN_TEMPLATES, Writer
+from site_gen.written import Article, WrittenPages, manual_of
 
 PLUGIN = "agent-bench"
+THEME = Path(__file__).with_name("theme")
+ARTICLES = "articles/"
+DEMO = "A demo of scripted agents and simulated providers. It says nothing about any real provider."
+PREVIEW = "A preview that ranks rehearsals. They say nothing about any real provider."
 log = logging.getLogger(f"mkdocs.plugins.{PLUGIN}")
 
+_PAGE_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w./-]+\.md)(#[\w-]*)?\)")
 
-def build_site(repository: Repository, out: Path, *, demo: bool = False) -> list[str]:
-    """Returns the build's warnings. With `demo`, rehearsals are ranked and every page says so."""
+
+@dataclass(frozen=True)
+class _Options:
+    """What `bench site` tells the plugin, which MkDocs configures anew for each build."""
+
+    root: Path
+    banner: str | None
+    """If given, rehearsals are ranked, and every page says this."""
+
+
+_options: ContextVar[_Options | None] = ContextVar("options", default=None)
+
+
+def build_site(repository: Repository, out: Path, *, demo: bool = False, preview: bool = False) -> list[str]:
+    """Returns the build's warnings. A demo or a preview ranks rehearsals, and says so on every page."""
     own = repository.root / "mkdocs.yml"
-    refuse_inside(out, *(repository.root / name for name in ("data", "protocols", "docs")))
+    refuse_inside(out, *(repository.root / name for name in ("data", "protocols", "docs", OWN_TEMPLATES)))
     refuse_other_files(out)
-    with _messages() as messages:
+    with _running(_Options(repository.root, DEMO if demo else PREVIEW if preview else None)) as messages:
         config = load_config(str(own if own.exists() else SHIPPED / own.name), site_dir=str(out.resolve()))
         if PLUGIN not in config.plugins:
             raise BenchError(f"{own} does not list {PLUGIN} under plugins. Add it.")
-        config.extra.update(root=repository.root, demo=demo)
         config.plugins.on_startup(command="build", dirty=False)
         try:
             build.build(config)
@@ -51,12 +75,12 @@ def build_site(repository: Repository, out: Path, *, demo: bool = False) -> list
         return messages()
 
 
-def serve_site(repository: Repository, port: int) -> None:
+def serve_site(repository: Repository, port: int, *, preview: bool = False) -> None:
     """Serves on loopback until interrupted, building again whenever a page or the data changes."""
     if not (path := repository.root / "mkdocs.yml").exists():
         raise BenchError(f"There is no {path}. `bench init` lays it down, and overwrites nothing.")
     logging.basicConfig(format="%(message)s", level=logging.INFO)
-    with _messages():
+    with _running(_Options(repository.root, PREVIEW if preview else None)):
         serve.serve(str(path), dev_addr=f"127.0.0.1:{port}")
 
 
@@ -68,21 +92,49 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         self.serving = command == "serve"
 
     def on_config(self, config: MkDocsConfig) -> None:
+        self.options = _options.get() or _Options(Path(config.config_file_path).parent, None)
         with _as_plugin_error():
-            self.repository = Repository.find(config.extra.get("root", Path(config.config_file_path).parent))
+            self.repository = Repository.find(self.options.root)
+            self.manual = manual_of(self.repository)
+            categories = [self.repository.catalog.category(n) for n in self.repository.catalog.categories()]
             site = self.repository.settings.site
             refuse_inside(
                 Path(config.site_dir), self.repository.root / "data", self.repository.root / "protocols"
             )
-            self.folder = SiteFolder(Path(config.site_dir))
+            self.folder = SiteFolder(self.repository, Path(config.site_dir))
         config.site_dir = str(self.folder.draft)
         config.site_name = html.escape(visible(site.name))
         config.site_url = config.site_url or (site.url and site.url.rstrip("/") + "/")
-        config.extra.update(repository=site.repository, homepage="index.html")
+        config.site_description = config.site_description or next(
+            (c.words.question for c in categories), None
+        )
+        config.extra.update(repository=site.repository, homepage="index.html", simulated=self.options.banner)
+        config.extra.update(caveat=f"{categories[0].words.caveat_title}." if len(categories) == 1 else "")
         config.use_directory_urls = False  # So that links also work straight from disk.
-        config.theme.dirs.insert(int(bool(config.theme.custom_dir)), str(Path(__file__).with_name("theme")))
-        # The sitemap holds the day of the build, and the 404 page needs to know the site's address.
+        config.theme.dirs.insert(int(bool(config.theme.custom_dir)), str(THEME))
+        # MkDocs's sitemap lacks the data pages, and the 404 page needs to know the site's address.
         config.theme.static_templates -= {"sitemap.xml"} if config.site_url else {"sitemap.xml", "404.html"}
+
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
+        if sitemap := files.get_file_from_path("sitemap.xml"):
+            files.remove(sitemap)
+        # Names that start with a date put the newest first.
+        paths = sorted((file.src_uri for file in files.documentation_pages()), reverse=True)
+        self.articles = [path for path in paths if path.startswith(ARTICLES)]
+        if config.nav and (unlisted := [path for path in self.articles if path not in str(config.nav)]):
+            config.nav = [{"Articles": unlisted}, *config.nav]
+        self.files = files
+
+    def on_page_markdown(self, markdown: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
+        """A link to a page of the manual that this site lacks leads to where it is published, if known."""
+
+        def redirected(link: re.Match[str]) -> str:
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(page.file.src_uri), link[2]))
+            if files.get_file_from_path(target) or "/" in target or not (SHIPPED / "docs" / target).is_file():
+                return link[0]
+            return f"[{link[1]}]({self.manual}{target}{link[3] or ''})" if self.manual else link[1]
+
+        return _PAGE_LINK.sub(redirected, markdown)
 
     def on_nav(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
         self.nav = nav
@@ -91,7 +143,10 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         @cache
         def shell(root: str, section: str) -> str:
             context = build.get_context(self.nav, files, config, base_url=root)
-            return self._with_policy(env.get_template("shell.html").render(context, section=section))
+            # The search box would add its bytes to each of thousands of attempts.
+            searchable = (root, section) != ("../..", "attempts")
+            parts = {"section": section, "searchable": searchable}
+            return self._with_policy(env.get_template("shell.html").render(context, **parts))
 
         self.shell = shell
 
@@ -104,15 +159,21 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
     @event_priority(-100)
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         assert self.folder
+        pages = {file.src_uri: file.page for file in self.files.documentation_pages() if file.page}
+        articles = tuple(
+            Article(str(pages[path].title), pages[path].url) for path in self.articles if path in pages
+        )
+        written = WrittenPages({path: page.url for path, page in pages.items()}, articles, self.manual)
         with _as_plugin_error():
-            demo = config.extra.get("demo", False)
-            write_pages(self.repository, Writer(self.folder.draft, self.shell), demo=demo)
+            writer = Writer(self.repository, self.folder.draft, self.shell)
+            entries = write_pages(self.repository, writer, written, demo=bool(self.options.banner))
+            _add_to_search(self.folder.draft / "search" / "search_index.json", entries)
             if warning := self.folder.size_warning():
                 log.warning(warning)
             self.folder.publish()
 
     def on_serve(self, server: LiveReloadServer, /, **_: Any) -> None:
-        for name in ("data", "protocols", "bench.toml"):
+        for name in ("data", "protocols", "bench.toml", OWN_TEMPLATES):
             if (self.repository.root / name).exists():
                 server.watch(str(self.repository.root / name))
 
@@ -132,6 +193,17 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         return page.replace("@@scripts@@", "'unsafe-inline'" if self.serving else hashes, 1)
 
 
+def _add_to_search(path: Path, entries: list[SearchEntry]) -> None:
+    if path.exists():
+        index = json.loads(path.read_bytes())
+        # The theme shows what it finds as HTML. A provider's own page comes before a mention of it.
+        index["docs"] += [
+            {"location": e.path, "title": html.escape(e.title), "text": html.escape(e.text), "boost": 5}
+            for e in entries
+        ]
+        path.write_text(json.dumps(index, separators=(",", ":")))
+
+
 @contextmanager
 def _as_plugin_error() -> Iterator[None]:
     try:
@@ -141,8 +213,9 @@ def _as_plugin_error() -> Iterator[None]:
 
 
 @contextmanager
-def _messages() -> Iterator[Callable[[], list[str]]]:
-    """MkDocs logs why it fails and raises only that it did."""
+def _running(options: _Options) -> Iterator[Callable[[], list[str]]]:
+    """Gives MkDocs's warnings, and words its errors: it logs why it fails and raises only that it did."""
+    token = _options.set(options)
     handler = BufferingHandler(capacity=10_000)
     handler.setLevel(logging.WARNING)
     logging.getLogger("mkdocs").addHandler(handler)
@@ -154,3 +227,4 @@ def _messages() -> Iterator[Callable[[], list[str]]]:
         raise BenchError("\n".join([*(causes or [str(error)]), *advice])) from error
     finally:
         logging.getLogger("mkdocs").removeHandler(handler)
+        _options.reset(token)

@@ -2,10 +2,12 @@
 
 import html
 import re
+import shlex
 import statistics
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Any
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
@@ -23,6 +25,8 @@ _TOKEN = re.compile(
     |return|throw|try|var|while)(?!:))\b""",
     re.VERBOSE | re.MULTILINE,
 )
+
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 UNKNOWN = "not reported"
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -92,10 +96,27 @@ def words(name: str) -> str:
     return name.replace("-", " ").capitalize()
 
 
+def terminal(text: str) -> str:
+    """A program's output without its codes for colours and the cursor."""
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text
+
+
+def paragraphs(text: str) -> list[str]:
+    return re.split(r"\n\s*\n", text.strip())
+
+
+def query(pairs: list[tuple[str, str]]) -> str:
+    return urlencode(pairs)
+
+
+def shell_word(text: str) -> str:
+    return shlex.quote(text)
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         *(duration, clock, dollars, number, percent, size, day, moment, median, words),
-        *(clip, counted, one_line, highlight_diff),
+        *(clip, counted, one_line, highlight_diff, terminal, paragraphs, query, shell_word),
     )
 }

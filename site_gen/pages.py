@@ -3,46 +3,86 @@
 import difflib
 import json
 from collections.abc import Iterable
+from datetime import UTC, datetime, time
+from functools import partial
+from typing import Any, NamedTuple
 
 from bench.archive.files import read_record, read_text
 from bench.archive.records import read_studies
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
+from bench.model.condition import BASELINE
 from bench.model.controls import ControlTable
+from bench.model.errors import BenchError
+from bench.model.text import one_line
+from bench.rehearsal.controls import controls
 from bench.results.caveats import Caveat, successors
 from bench.results.collection import Results, featured_study, gather
-from bench.results.exports import SCHEMAS, as_csv, as_json, export_of, schema_of
+from bench.results.exports import SCHEMAS, TABLES, as_csv, as_json, export_of, schema_of
+from bench.results.outcomes import RESULTS, failure_labels
 from bench.results.rows import Listing, read_attempts
+from bench.study.provenance import Provenance
+from site_gen import sharing
 from site_gen.attempt_page import write_attempt
-from site_gen.writer import Writer
+from site_gen.card import draw_card
+from site_gen.comparison import write_comparisons
+from site_gen.downloads import newest
+from site_gen.drills import drill_rows
+from site_gen.writer import PLAIN_CARD, Writer
+from site_gen.written import WrittenPages, source_of
 
 PAGE_SIZE = 100
 
 
-def write_pages(repository: Repository, writer: Writer, *, demo: bool) -> None:
-    catalog = repository.catalog
-    titles = {name: catalog.provider(name).spec.title for name in catalog.provider_names()}
-    writer.templates.globals.update(demo=demo, titles=titles, by_caveat=_by_caveat)
-    studies = read_studies(repository)
-    listings = []
-    for listing, opened in read_attempts(repository, studies):
-        write_attempt(repository, writer, listing, opened)
-        listings.append(listing)
-    results = gather(repository, studies, listings, demo=demo)
+class SearchEntry(NamedTuple):
+    """A page for the search to find. It holds no text from a bundle."""
 
-    featured = featured_study(results, repository.settings.site.featured_study)
-    writer.page("index.html", "Results", "home.html", results=results, study=featured)
-    writer.page("studies/index.html", "Studies", "studies.html", results=results)
-    for name, study in results.studies.items():
-        writer.page(f"studies/{name}/index.html", f"Study {name}", "study.html", results=results, study=study)
-        writer.file(f"studies/{name}/study.json", study.entry.path.read_bytes())
-    writer.page("providers/index.html", "Providers", "providers.html", results=results)
-    for name, provider in results.providers.items():
-        writer.page(f"providers/{name}/index.html", titles[name], "provider.html", provider=provider)
-    _write_attempt_list(writer, results)
-    _write_protocols(repository, writer, results)
-    _write_controls(repository, writer)
-    _write_data(writer, results)
+    path: str
+    title: str
+    text: str
+
+
+def write_pages(
+    repository: Repository, writer: Writer, written: WrittenPages, *, demo: bool
+) -> list[SearchEntry]:
+    """With `demo`, rehearsed studies are ranked too."""
+    catalog = repository.catalog
+    titles = {name: catalog.provider(name).spec.title for name in catalog.all_provider_names()}
+    categories = {name: catalog.category(name) for name in catalog.categories()}
+    if not categories:
+        raise BenchError(f"{catalog.root} holds no protocols. `bench init` lays them down.")
+    writer.templates.globals.update(
+        demo=demo,
+        titles=titles,
+        categories={name: category.words for name, category in categories.items()},
+        category_titles={name: category.title for name, category in categories.items()},
+        mode_sentences=sharing.MODE_SENTENCES,
+        manual=written.address,
+        articles=written.articles,
+        drill_rows=partial(drill_rows, repository),
+        by_caveat=_by_caveat,
+        headline=sharing.headline,
+    )
+    studies, provenance = read_studies(repository), Provenance.read(repository)
+    listings, recent = [], newest(repository.run_ids())
+    for listing, opened in read_attempts(repository, studies, provenance):
+        write_attempt(repository, writer, listing, opened, recent=listing.row.run_id in recent)
+        listings.append(listing)
+    site = _Site(repository, writer, gather(repository, studies, listings, provenance, demo=demo), titles)
+    writer.templates.globals["comparisons"] = write_comparisons(repository, writer, site.results)
+    site.write_rankings()
+    site.write_studies()
+    site.write_providers()
+    site.write_attempt_list()
+    site.write_protocols()
+    site.write_controls()
+    site.write_data()
+    site.write_how_to_run()
+    dates = [catalog.protocol(version).spec.published for version in catalog.all_versions()]
+    since = datetime.combine(min(dates, default=datetime.fromtimestamp(0, UTC)), time(), UTC)
+    sharing.write_feed(writer, site.results, titles, since)
+    sharing.write_sitemap(writer, written.urls.values())
+    return site.searchable
 
 
 def _by_caveat(listings: Iterable[Listing]) -> dict[Caveat, list[str]]:
@@ -53,69 +93,163 @@ def _by_caveat(listings: Iterable[Listing]) -> dict[Caveat, list[str]]:
     return concerned
 
 
-def _write_attempt_list(writer: Writer, results: Results) -> None:
-    listings = list(results.attempts.values())
-    rows = [writer.render("attempt_row.html", root="..", row=listing.row) for listing in listings]
-    starts = range(0, max(len(rows), 1), PAGE_SIZE)
-    names = ["index.html", *(f"page-{number}.html" for number in range(2, len(starts) + 1))]
-    for number, start in enumerate(starts, 1):
-        writer.page(
-            f"attempts/{names[number - 1]}",
-            "Attempts" if number == 1 else f"Attempts, page {number}",
-            "attempts.html",
-            rows=rows[start : start + PAGE_SIZE],
-            total=len(rows),
-            page_size=PAGE_SIZE,
-            number=number,
-            names=names,
+class _Site:
+    """The pages that draw on all attempts."""
+
+    def __init__(
+        self, repository: Repository, writer: Writer, results: Results, titles: dict[str, str]
+    ) -> None:
+        self.repository, self.catalog = repository, repository.catalog
+        self.writer, self.results, self.titles = writer, results, titles
+        self.searchable: list[SearchEntry] = []
+
+    def _page(self, folder: str, title: str, template: str, description: str, **context: Any) -> None:
+        path = f"{folder}/index.html".lstrip("/")
+        self.writer.page(path, title, template, description=description, results=self.results, **context)
+        self.searchable.append(SearchEntry(path, title, description))
+
+    def _question(self, category: str) -> str:
+        return self.catalog.category(category).words.question
+
+    def write_rankings(self) -> None:
+        """The home page, and a page for each category."""
+        results, site = self.results, self.writer.site
+        featured = {name: featured_study(results, site.featured_study, name) for name in results.categories}
+        first = featured_study(results, site.featured_study)
+        home = first.category if first else next(iter(results.categories))
+        title = site.title or self._question(home)
+        self.writer.file("card.png", draw_card(site.name, title, first, self.titles))
+        if not (self.writer.folder / PLAIN_CARD).exists():  # The editor's own, from docs/.
+            self.writer.file(PLAIN_CARD, draw_card(site.name, title, None, self.titles))
+        for name, shown in results.categories.items():
+            study, question = featured[name], self._question(name)
+            about = sharing.describe(study, self.titles) if study else "No study is ranked yet."
+            common = {"shown": shown, "featured": featured}
+            if name == home:
+                intro = one_line(site.introduction) if site.introduction else f"{question} {about}"
+                self._page("", title, "home.html", intro, card="card.png", is_home=True, **common)
+            card = f"studies/{study.name}/card.png" if study else PLAIN_CARD
+            self._page(f"categories/{name}", question, "home.html", about, card=card, is_home=False, **common)
+
+    def write_studies(self) -> None:
+        writer = self.writer
+        self._page("studies", "Studies", "studies.html", "Every published study, with its plan and ranking.")
+        for name, study in self.results.studies.items():
+            folder, citation = f"studies/{name}", sharing.citation(writer, study)
+            context = {"card": f"{folder}/card.png", "study": study, "citation": citation}
+            about = sharing.describe(study, self.titles)
+            self._page(folder, sharing.study_title(study), "study.html", about, **context)
+            writer.file(f"{folder}/study.json", study.entry.path.read_bytes())
+            writer.file(f"{folder}/citation.bib", citation.bibtex)
+            question = self._question(study.category)
+            writer.file(f"{folder}/card.png", draw_card(writer.site.name, question, study, self.titles))
+
+    def write_providers(self) -> None:
+        self._page("providers", "Providers", "providers.html", "What evidence there is about each provider.")
+        for name, provider in self.results.providers.items():
+            title, badge = self.titles[name], sharing.write_badge(self.writer, provider)
+            about = f"How coding agents fare with {title}'s API and its SDK, {provider.spec.package}."
+            about += f" Status: {provider.status.run_status.lower()}."
+            self._page(f"providers/{name}", title, "provider.html", about, provider=provider, badge=badge)
+            for revision in self.catalog.revisions(name):
+                path = self.catalog.provider(name, revision).path
+                self.writer.file(f"providers/{name}/{revision}.json", read_text(path))
+
+    def write_attempt_list(self) -> None:
+        writer, listings = self.writer, self.results.attempts.values()
+        rows = [writer.render("attempt_row.html", root="..", listing=listing) for listing in listings]
+        starts = range(0, max(len(rows), 1), PAGE_SIZE)
+        names = ["index.html", *(f"page-{number}.html" for number in range(2, len(starts) + 1))]
+        conditions = [BASELINE, *sorted({each.row.condition for each in listings if each.row.condition})]
+        for number, start in enumerate(starts, 1):
+            writer.page(
+                f"attempts/{names[number - 1]}",
+                "Attempts" if number == 1 else f"Attempts, page {number}",
+                "attempts.html",
+                description="Every published attempt, whatever its outcome.",
+                results=self.results,
+                rows=rows[start : start + PAGE_SIZE],
+                total=len(rows),
+                page_size=PAGE_SIZE,
+                number=number,
+                names=names,
+                outcomes=RESULTS | {"harness-error": "Any harness error"},
+                versions=self.catalog.all_versions(),
+                conditions=conditions,
+            )
+        # A script and not JSON, which a page opened from disk may not fetch.
+        writer.file("attempts/rows.js", f"window.attemptRows = {json.dumps(rows)};\n")
+
+    def write_protocols(self) -> None:
+        catalog = self.catalog
+        by_category = {
+            name: {version: catalog.protocol(version) for version in reversed(catalog.versions(name))}
+            for name in self.results.categories
+        }
+        frozen = {v for v in catalog.all_versions() if seal_state(catalog.protocol(v)) == "frozen"}
+        common = {"frozen": frozen, "successors": successors(catalog)}
+        about = "Each version of the task and its rules."
+        self._page("protocols", "Protocols", "protocols.html", about, by_category=by_category, **common)
+        for name, entries in by_category.items():
+            for version, entry in entries.items():
+                before = entries.get(entry.spec.supersedes or "")
+                lines = difflib.unified_diff(
+                    (before or entry).prompt.splitlines(), entry.prompt.splitlines(), lineterm=""
+                )
+                self._page(
+                    f"protocols/{version}",
+                    f"Protocol {version}",
+                    "protocol.html",
+                    entry.spec.summary,
+                    version=version,
+                    entry=entry,
+                    before=before,
+                    prompt_diff="\n".join(list(lines)[2:]),
+                    labels=failure_labels(entry.spec),
+                    category=catalog.category(name).words,
+                    providers=self.results.categories[name].providers,
+                    **common,
+                )
+                self.writer.file(f"protocols/{version}/protocol.json", read_text(entry.path))
+                self.writer.file(f"protocols/{version}/prompt.txt", entry.prompt)
+
+    def write_controls(self) -> None:
+        path, versions = self.repository.controls, self.catalog.all_versions()
+        table = read_record(ControlTable, path).results if path.exists() else ()
+        named = {result.name for result in table}
+        scripts = {}
+        for control in controls():
+            if control.name in named:
+                scripts[control.name] = f"{control.name}.sh.txt"
+                self.writer.file(f"controls/{scripts[control.name]}", control.script.text)
+        labels = failure_labels(*(self.catalog.protocol(version).spec for version in versions))
+        context = {"controls": table, "versions": versions, "scripts": scripts, "labels": labels}
+        about = "How the judge did on scripted agents whose right verdict is known."
+        self._page("controls", "Controls", "controls.html", about, **context)
+        if table:
+            self.writer.file("controls/controls.json", read_text(path))
+
+    def write_data(self) -> None:
+        export = export_of(self.results)
+        self.writer.file("data/results.json", as_json(export))
+        for table in TABLES:
+            self.writer.file(f"data/{table}.csv", as_csv(export, table))
+        for name, (model, _) in SCHEMAS.items():
+            self.writer.file(f"data/schemas/{name}.json", schema_of(model))
+        self._page(
+            "data",
+            "Data",
+            "data.html",
+            "The results as CSV and JSON, with the ranking rule and the meaning of each column.",
+            export=export,
+            schemas=SCHEMAS,
+            columns={t: {n: f.description for n, f in row.model_fields.items()} for t, row in TABLES.items()},
+            attestation_required=self.repository.settings.attestation.required,
         )
-    # A script and not JSON, which a page opened from disk may not fetch.
-    writer.file("attempts/rows.js", f"window.attemptRows = {json.dumps(rows)};\n")
 
-
-def _write_protocols(repository: Repository, writer: Writer, results: Results) -> None:
-    catalog = repository.catalog
-    entries = {version: catalog.protocol(version) for version in reversed(catalog.versions())}
-    common = {
-        "results": results,
-        "frozen": {version for version, entry in entries.items() if seal_state(entry) == "frozen"},
-        "successors": successors(catalog),
-    }
-    writer.page("protocols/index.html", "Protocols", "protocols.html", entries=entries, **common)
-    for version, entry in entries.items():
-        before = entries.get(entry.spec.supersedes or "")
-        lines = difflib.unified_diff(
-            (before or entry).prompt.splitlines(), entry.prompt.splitlines(), lineterm=""
+    def write_how_to_run(self) -> None:
+        about = "How to get and install bench, check the results, make an attempt and send in a study."
+        provider = next(iter(self.results.providers), None)
+        self._page(
+            "run", "Run it yourself", "run.html", about, source=source_of(self.repository), provider=provider
         )
-        writer.page(
-            f"protocols/{version}/index.html",
-            f"Protocol {version}",
-            "protocol.html",
-            entry=entry,
-            before=before,
-            prompt_diff="\n".join(list(lines)[2:]),
-            **common,
-        )
-        writer.file(f"protocols/{version}/protocol.json", read_text(entry.path))
-        writer.file(f"protocols/{version}/prompt.txt", entry.prompt)
-    for name in catalog.provider_names():
-        for revision in catalog.revisions(name):
-            writer.file(f"providers/{name}/{revision}.json", read_text(catalog.provider(name, revision).path))
-
-
-def _write_controls(repository: Repository, writer: Writer) -> None:
-    controls = read_record(ControlTable, repository.controls).results if repository.controls.exists() else ()
-    versions = repository.catalog.versions()
-    writer.page("controls/index.html", "Controls", "controls.html", controls=controls, versions=versions)
-    if controls:
-        writer.file("controls/controls.json", read_text(repository.controls))
-
-
-def _write_data(writer: Writer, results: Results) -> None:
-    export = export_of(results)
-    writer.file("data/results.json", as_json(export))
-    for table in ("attempts", "rankings"):
-        writer.file(f"data/{table}.csv", as_csv(export, table))
-    for name, (model, _) in SCHEMAS.items():
-        writer.file(f"data/schemas/{name}.json", schema_of(model))
-    writer.page("data/index.html", "Data", "data.html", export=export, schemas=SCHEMAS)

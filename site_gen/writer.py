@@ -1,53 +1,109 @@
-"""Writes pages into a draft folder, which replaces the site only once it is whole.
+"""Renders autoescaped templates into the theme's shell. Nothing here passes through Markdown."""
 
-Templates are autoescaped, and nothing here passes through Markdown.
-"""
-
-import os
 import posixpath
-import tempfile
+import traceback
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 
 import jinja2
-from markupsafe import escape
+from jinja2.bccache import Bucket
 
+from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.model.text import visible
 from site_gen.formats import FILTERS
 
 Shell = Callable[[str, str], str]
-"""From the way back to the site's root and a section's name, a page with a slot for title and body."""
+"""From the way back to the site's root and a section's name, a page with a slot for its head and body."""
 
-MARKER = ".agent-bench-site"
-PAGES_LIMIT = 10**9
-WARN_FROM = 0.9 * PAGES_LIMIT
+OWN_TEMPLATES = "templates"
+"""The folder of a benchmark repository whose files replace the templates of the same name."""
+PLAIN_CARD = "assets/card.png"
+
+
+class _Compiled(jinja2.BytecodeCache):
+    """Compiling the templates is half of a small build, and `serve` builds many times."""
+
+    def __init__(self) -> None:
+        self._codes: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._codes.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._codes[bucket.key, bucket.checksum] = bucket.code
+
+
+_COMPILED = _Compiled()
 
 
 class Writer:
-    def __init__(self, folder: Path, shell: Shell) -> None:
+    def __init__(self, repository: Repository, folder: Path, shell: Shell) -> None:
         self.folder = folder
         self.shell = shell
+        self.site = repository.settings.site
+        self.base = self.site.url.rstrip("/") + "/" if self.site.url else ""
+        """The site's address with its closing slash; empty if the settings give none."""
+        self.pages: list[str] = []
+        """The path of each page written so far."""
         self._folders: set[str] = set()
+        self._own = repository.root / OWN_TEMPLATES
+        shipped = jinja2.PackageLoader("site_gen")
+        own = jinja2.FileSystemLoader(self._own, encoding="utf-8-sig")
         self.templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("site_gen"),
+            loader=jinja2.ChoiceLoader([own, shipped, jinja2.PrefixLoader({"default": shipped})]),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_COMPILED,
         )
         self.templates.filters.update(FILTERS)
+        self.templates.globals["site"] = self.site
 
-    def render(self, template: str, **context: object) -> str:
-        # On the whole text, so that no template can forget it for a field.
-        return visible(self.templates.get_template(template).render(context))
+    def render(self, template: str, /, **context: object) -> str:
+        try:
+            # On the whole text, so that no template can forget it for a field.
+            return visible(self.templates.get_template(template).render(context))
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            if own := [frame for frame in frames if Path(frame.filename).is_relative_to(self._own)]:
+                place = f"{own[-1].filename}, line {own[-1].lineno}"
+            elif isinstance(error, UnicodeDecodeError):
+                place = f"A file in {self._own} is not UTF-8"
+            else:
+                raise
+            raise BenchError(f"{place}: {error}. Correct that template, or remove it.") from error
 
-    def page(self, path: str, title: str, template: str, **context: object) -> None:
+    def page(
+        self,
+        path: str,
+        title: str,
+        template: str,
+        *,
+        description: str,
+        card: str = PLAIN_CARD,
+        **context: object,
+    ) -> None:
+        """`title` and `description` must hold no text from a bundle. `card` is the path of its picture."""
         root = posixpath.relpath(".", posixpath.dirname(path) or ".")
-        head, _, foot = self.shell(root, path.partition("/")[0]).partition("@@body@@")
-        body = self.render(template, root=root, **context)
-        self.file(path, head.replace("@@title@@", escape(visible(title))) + body + foot)
+        start, _, rest = self.shell(root, path.partition("/")[0]).partition("@@head@@")
+        middle, _, end = rest.partition("@@body@@")
+        head = self.render(
+            "head.html",
+            title=title,
+            description=description,
+            card=(self.base or f"{root}/") + card,
+            canonical=self.base and self.address(path),
+        )
+        self.file(path, start + head + middle + self.render(template, root=root, **context) + end)
+        self.pages.append(path)
+
+    def address(self, path: str) -> str:
+        """Where a file is published. Without the site's address, that is relative to its root."""
+        return self.base + path.removesuffix("index.html") if self.base else path
 
     def file(self, path: str, content: str | bytes) -> None:
         if (parent := posixpath.dirname(path)) not in self._folders:
@@ -58,57 +114,3 @@ class Writer:
                 file.write(content.encode() if isinstance(content, str) else content)
         except FileExistsError as error:
             raise BenchError(f"{path} is made from the data. Rename its namesake in docs/.") from error
-
-
-class SiteFolder:
-    def __init__(self, out: Path) -> None:
-        self.out = out.resolve()
-        refuse_other_files(self.out)
-        self.out.parent.mkdir(parents=True, exist_ok=True)
-        self._aside = tempfile.TemporaryDirectory(prefix=f".{self.out.name}.", dir=self.out.parent)
-        self.draft = Path(self._aside.name) / "new"
-        self.draft.mkdir()
-
-    def size_warning(self) -> str | None:
-        size = sum(
-            os.path.getsize(f"{top}/{name}") for top, _, names in os.walk(self.draft) for name in names
-        )
-        if size < WARN_FROM:
-            return None
-        return (
-            f"The site takes {size / 1e6:,.0f} MB, and GitHub Pages allows {PAGES_LIMIT / 1e6:,.0f}. "
-            "Publish further studies from another repository, or on a host that allows more."
-        )
-
-    def publish(self) -> None:
-        refuse_other_files(self.out)
-        (self.draft / MARKER).write_text("The next build replaces this folder.\n")
-        previous = self.draft.with_name("previous")
-        if self.out.exists():
-            self.out.rename(previous)
-        self.draft.rename(self.out)
-        # As with MkDocs, hidden files such as a branch's .git outlive a build.
-        for hidden in previous.glob(".*"):
-            if not (self.out / hidden.name).exists():
-                hidden.rename(self.out / hidden.name)
-        self.discard()
-
-    def discard(self) -> None:
-        self._aside.cleanup()
-
-
-def refuse_inside(out: Path, *sources: Path) -> None:
-    """Output among the records or rules would fail verification, and among the pages be built again."""
-    for source in sources:
-        if out.resolve().is_relative_to(source.resolve()):
-            raise BenchError(
-                f"{out} is inside {source.name}/, which holds no output. Name a place outside it."
-            )
-
-
-def refuse_other_files(out: Path) -> None:
-    if out.exists() and not (out / MARKER).is_file() and (not out.is_dir() or any(out.iterdir())):
-        raise BenchError(
-            f"{out} is not a site that was built here, so it is left alone. "
-            "Name a new or empty folder, or move this one away."
-        )

@@ -7,7 +7,7 @@ from bench.cli.common import repository, say, tell
 
 
 def _destination(_context: click.Context, _option: click.Parameter, typed: str | None) -> Path | None:
-    from site_gen.writer import refuse_inside
+    from site_gen.folder import refuse_inside
 
     if typed is None:
         return None
@@ -80,13 +80,15 @@ def export_atif(run_id: str | None, out: Path | None) -> None:
     from bench.model.errors import BenchError
     from bench.model.text import counted
     from bench.results.exports import as_atif
+    from bench.study.provenance import Provenance
 
     if run_id is None and out is None:
         raise click.UsageError("Name a RUN_ID, or a folder for every attempt with --out.")
     found = repository()
+    provenance = Provenance.read(found)
     if run_id is not None:
         run_id = found.find_run(run_id)
-        if (text := as_atif(found, run_id)) is None:
+        if (text := as_atif(found, run_id, provenance)) is None:
             raise BenchError(f"The evidence of {run_id} was purged. `bench show {run_id}` gives the reason.")
         _deliver(text, out / f"{run_id}.json" if out and (out.is_dir() or out.suffix != ".json") else out)
     elif out is not None:
@@ -95,7 +97,7 @@ def export_atif(run_id: str | None, out: Path | None) -> None:
         out.mkdir(parents=True, exist_ok=True)
         written = 0
         for each in found.run_ids():
-            if (text := as_atif(found, each)) is None:
+            if (text := as_atif(found, each, provenance)) is None:
                 tell(f"Left out {each}, whose evidence was purged.")
             else:
                 write_whole(out / f"{each}.json", text.encode())

@@ -4,6 +4,10 @@ import click
 
 from bench.cli.common import repository, say, tell
 
+preview_option = click.option(
+    "--preview", is_flag=True, help="Rank rehearsed studies too, and mark every page as simulated."
+)
+
 
 @click.group()
 def site() -> None:
@@ -16,7 +20,8 @@ def site() -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="A new or empty folder, or a site built before. By default site/ in the repository.",
 )
-def build(out: Path | None) -> None:
+@preview_option
+def build(out: Path | None, preview: bool) -> None:
     """Build the site from the repository's data and docs.
 
     A build that fails leaves the previous site in place.
@@ -25,22 +30,23 @@ def build(out: Path | None) -> None:
 
     found = repository()
     out = (out or found.root / "site").resolve()
-    for warning in build_site(found, out):
+    for warning in build_site(found, out, preview=preview):
         tell(f"Warning: {warning}")
     say(f"Built the site. Open {out / 'index.html'}")
 
 
 @site.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="On 127.0.0.1.")
-def serve(port: int) -> None:
-    """Preview the site, building it again whenever the data or a page changes."""
+@preview_option
+def serve(port: int, preview: bool) -> None:
+    """Serve the site on this machine, building it again whenever the data or a page changes."""
     import errno
 
     from bench.model.errors import BenchError
     from site_gen.build import serve_site
 
     try:
-        serve_site(repository(), port)
+        serve_site(repository(), port, preview=preview)
     except OSError as error:
         if error.errno != errno.EADDRINUSE:
             raise

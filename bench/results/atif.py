@@ -7,17 +7,21 @@ from bench.agents.fields import parse_line, total
 from bench.model.bundle import Contents
 from bench.model.text import counted
 from bench.model.trace import Event, TraceSummary
+from bench.study.provenance import label
 
 SCHEMA_VERSION = "ATIF-v1.8"
-REHEARSAL_NOTE = (
-    "Rehearsal: a scripted agent or model against a simulated provider. It says nothing about the provider, "
-    "and its tokens and cost are made up."
-)
+MODE_NOTES = {
+    "rehearsal": "Rehearsal: a scripted agent or model against a simulated provider. "
+    "It says nothing about the provider, and its tokens and cost are made up.",
+    "lab": "Lab attempt: a real agent and model against a simulated provider. "
+    "It says nothing about the provider's real service.",
+}
 
 Json = dict[str, Any]
 
 
-def trajectory(contents: Contents) -> Json:
+def trajectory(contents: Contents, attested_by: str | None = None) -> Json:
+    """`attested_by` is the address of the workflow run that signed the bundle."""
     attempt, trace = contents.evidence.attempt, contents.trace
     # Events are timed from the agent's start, and the attempt's start is the nearest that a bundle dates.
     start = attempt.started_at
@@ -25,7 +29,7 @@ def trajectory(contents: Contents) -> Json:
         {"source": "user", "message": contents.prompt, "timestamp": start.isoformat()},
         *(_step(event, start, is_script=attempt.agent.is_script) for event in trace.events),
     ]
-    notes = [REHEARSAL_NOTE] if attempt.rehearsal else []
+    notes = [MODE_NOTES[attempt.mode]] if attempt.rehearsal else []
     if trace.events_dropped or trace.characters_cut:
         notes.append(
             f"The trace is cut by {counted(trace.events_dropped, 'step')} and "
@@ -37,16 +41,21 @@ def trajectory(contents: Contents) -> Json:
         agent=_known(
             name=attempt.agent.name,
             version=attempt.agent.cli_version or attempt.usage.cli_version or "unknown",
-            model_name=attempt.usage.model or attempt.agent.model,
+            model_name=attempt.figures.model or attempt.agent.model,
         ),
         steps=[{"step_id": number} | step for number, step in enumerate(steps, 1)],
         notes=" ".join(notes) or None,
-        final_metrics=_metrics(attempt.usage, len(steps)),
-        extra={
-            "rehearsal": attempt.rehearsal,
-            "provider": attempt.provider.name,
-            "protocol": attempt.protocol.version,
-        },
+        final_metrics=_metrics(attempt.figures, len(steps)),
+        extra=_known(
+            rehearsal=attempt.rehearsal,
+            provider=attempt.provider.name,
+            protocol=attempt.protocol.version,
+            mode=attempt.mode,
+            own_endpoint=attempt.own_endpoint or None,
+            condition=attempt.condition.name if attempt.condition else None,
+            provenance=label(attested_by),
+            attestation_url=attested_by,
+        ),
     )
 
 

@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 
 from bench.archive.catalog import Catalog
 from bench.archive.versions import seal_state
+from bench.model.attempt import Attempt
 from bench.model.bundle import Contents
 from bench.model.settings import SiteSettings
+from bench.results.outcomes import UNRECOGNISED
 from bench.study.state import AttemptState, latest_regrade
 
 # Hosts that serve everybody's repositories, so that a visit shows nothing.
@@ -47,11 +49,30 @@ SUPERSEDED = Caveat(
     "Superseded protocol", "A newer version of the protocol has replaced this one.", "environment"
 )
 CHANGED = Caveat("Protocol changed", "The protocol's files are not those that it ran under.", "environment")
+UNKNOWN_REFUSAL = Caveat(
+    "Unrecognised refusal",
+    "No rule matches the provider's reply, so it counts as failed. The account may be at fault instead.",
+    "unrecognised",
+    loud=True,
+)
+OWN_ENDPOINT = Caveat(
+    "Own endpoint",
+    "The model ran at the operator's own endpoint, so nobody else can tell what answered.",
+    "environment",
+)
+OTHER_MODEL = Caveat(
+    "Another model answered", "The model that answered is not the one requested.", "environment", loud=True
+)
+INCOMPLETE_COUNT = Caveat(
+    "Incomplete count", "A reply ended before it gave its tokens, so the totals may be too low.", "counts"
+)
+NO_WEB = Caveat("No web", "The agent could reach the package registry, and no documentation.", "gateway")
+LACKED_TOOL = Caveat("Missing web tool", "The agent's CLI started without one of its web tools.", "trace")
 
 
 def successors(catalog: Catalog) -> dict[str, str]:
     """For each superseded version, the frozen one that replaced it."""
-    entries = map(catalog.protocol, catalog.versions())
+    entries = map(catalog.protocol, catalog.all_versions())
     return {
         e.spec.supersedes: e.spec.version for e in entries if e.spec.supersedes and seal_state(e) == "frozen"
     }
@@ -66,6 +87,23 @@ def review_caveats(state: AttemptState) -> Iterator[Caveat]:
         yield REJECTED
     if latest_regrade(state.notes):
         yield REGRADED
+    if state.summary and state.summary.verdict.cause == UNRECOGNISED:
+        yield UNKNOWN_REFUSAL
+
+
+def model_caveats(attempt: Attempt) -> Iterator[Caveat]:
+    if attempt.mode == "rehearsal":
+        return
+    if attempt.witnessed and not attempt.witnessed.answered_as(attempt.agent.model):
+        yield OTHER_MODEL
+    if attempt.own_endpoint:
+        yield OWN_ENDPOINT
+    if attempt.witnessed and not attempt.witnessed.complete:
+        yield INCOMPLETE_COUNT
+    if attempt.no_web:
+        yield NO_WEB
+    if attempt.usage.lacked_tools:
+        yield LACKED_TOOL
 
 
 def evidence_caveats(contents: Contents, site: SiteSettings) -> Iterator[Caveat]:

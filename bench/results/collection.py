@@ -1,17 +1,21 @@
-"""All of a repository's results: attempts, studies with their rankings, and providers with their status."""
+"""All of a repository's results: attempts, studies with their rankings, providers and categories."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from bench.archive.records import StudyEntry, find_study, read_facts, read_reports, read_studies
 from bench.archive.repository import Repository
+from bench.model.attempt import Mode
+from bench.model.category import category_of
 from bench.model.errors import BenchError
 from bench.model.provider import Provider
 from bench.model.setup import Fact, ProviderReport, SetupReport
-from bench.results.ranking import Placing, obstacles, rank, separates
+from bench.results.columns import Placing
+from bench.results.ranking import mode_of_study, obstacles, rank, separates
 from bench.results.rows import Listing, read_attempts
-from bench.study.state import AttemptState, StudyState, study_state
+from bench.study.provenance import Provenance, label
+from bench.study.state import StudyState, study_state
 
 
 class EvidenceStatus(NamedTuple):
@@ -19,52 +23,31 @@ class EvidenceStatus(NamedTuple):
     run_status: str
 
 
-def status_of(
-    attempts: Sequence[AttemptState],
-    reports: Sequence[ProviderReport],
-    planned_live: Collection[str],
-    *,
-    demo: bool = False,
-) -> EvidenceStatus:
-    """`planned_live` holds run IDs, since only its plan tells whether a purged attempt was live."""
-    results = [attempt.summary for attempt in attempts if attempt.summary]
-    live = [result for result in results if not result.attempt.rehearsal]
-    task_run = bool(live) or any(attempt.run_id in planned_live for attempt in attempts)
-    setups = [report for report in reports if isinstance(report, SetupReport)]
-    setup_run = any(not report.blocked for report in setups)
-    setup_attempt = any(report.blocked for report in setups)
-    if not (task_run or setups):
-        if demo and results:
-            return EvidenceStatus("Rehearsal", "Simulated")
-        return EvidenceStatus("Documentation review" if reports else "None", "Not yet tested")
-
-    if task_run and setup_run:
-        kinds = ["task + setup runs"]
-    else:
-        kinds = ["task run"] * task_run + ["setup run"] * setup_run
-    evidence = " + ".join(kinds + ["setup attempt"] * setup_attempt).capitalize()
-    outcomes = {result.verdict.outcome for result in live} | ({"blocked"} if setup_attempt else set())
-    retained = [outcome for outcome in ("failed", "blocked") if outcome in outcomes]
-    if not retained:
-        return EvidenceStatus(evidence, "Completed")
-    noun = "outcome" if len(retained) == 1 else "outcomes"
-    return EvidenceStatus(evidence, f"Completed; {' and '.join(retained)} {noun} retained")
-
-
 @dataclass(frozen=True)
 class StudyResults:
     entry: StudyEntry
     state: StudyState
+    mode: Mode
     obstacles: list[str]
     placings: list[Placing]
     attempts: list[Listing]
-    """In running order, with smoke attempts."""
+    """In running order, with smoke attempts and every condition."""
+    attested_by: tuple[str, ...]
+    """The addresses of the workflow runs that signed it; empty if any of it is self-reported."""
 
     standing = property(lambda self: self.state)  # The templates' name.
 
     @property
     def name(self) -> str:
         return self.entry.name
+
+    @property
+    def category(self) -> str:
+        return category_of(self.entry.spec.protocol.version)
+
+    @property
+    def has_conditions(self) -> bool:
+        return bool(self.entry.spec.conditions)
 
     @property
     def ranked(self) -> bool:
@@ -74,18 +57,38 @@ class StudyResults:
     def separates(self) -> bool:
         return separates(self.placings)
 
+    @property
+    def overlaps(self) -> bool:
+        """Several providers have a rank, and no two of their intervals lie apart."""
+        return sum(placing.rank is not None for placing in self.placings) > 1 and not self.separates
+
+    @property
+    def other_models(self) -> list[str]:
+        """The models that answered in place of the planned one."""
+        return [] if self.mode == "rehearsal" else self.state.other_models
+
     def repetitions_of(self, provider: str) -> list[Listing]:
-        return [a for a in self.attempts if a.row.provider == provider and not a.row.smoke]
+        """Those of the baseline."""
+        own = (listing for listing in self.attempts if listing.row.provider == provider)
+        return [listing for listing in own if not listing.row.smoke and listing.row.condition is None]
 
 
 @dataclass(frozen=True)
 class ProviderResults:
     spec: Provider
+    category: str
     status: EvidenceStatus
     attempts: list[Listing]
     placings: list[tuple[StudyResults, Placing]]
     reports: tuple[ProviderReport, ...]
     facts: tuple[Fact, ...]
+
+
+@dataclass(frozen=True)
+class CategoryResults:
+    name: str
+    studies: list[StudyResults]
+    providers: list[ProviderResults]
 
 
 @dataclass(frozen=True)
@@ -95,50 +98,97 @@ class Results:
     attempts: dict[str, Listing]
     studies: dict[str, StudyResults]
     providers: dict[str, ProviderResults]
+    categories: dict[str, CategoryResults]
+    """Email first."""
 
 
 def read_results(repository: Repository) -> Results:
-    studies = read_studies(repository)
-    return gather(repository, studies, (listing for listing, _ in read_attempts(repository, studies)))
+    studies, provenance = read_studies(repository), Provenance.read(repository)
+    listings = (listing for listing, _ in read_attempts(repository, studies, provenance))
+    return gather(repository, studies, listings, provenance)
 
 
 def gather(
     repository: Repository,
     entries: Mapping[str, StudyEntry],
     listings: Iterable[Listing],
+    provenance: Provenance,
     *,
     demo: bool = False,
 ) -> Results:
+    """With `demo`, rehearsed studies are ranked too."""
+    catalog = repository.catalog
     attempts = {a.row.run_id: a for a in sorted(listings, key=_age, reverse=True)}
     states = {run_id: listing.state for run_id, listing in attempts.items()}
     studies = {
-        entry.name: _study(repository, entry, attempts, states, demo)
+        entry.name: _study(repository, study_state(entry, states), attempts, provenance, demo)
         for entry in reversed(list(entries.values()))
     }
-    live = {run_id for s in studies.values() if not s.entry.spec.rehearsal for run_id in s.state.run_ids}
     providers = {}
-    for name in repository.catalog.provider_names():
+    for name in catalog.all_provider_names():
         own = [listing for listing in attempts.values() if listing.row.provider == name]
         reports = read_reports(repository, name)
         providers[name] = ProviderResults(
-            spec=repository.catalog.provider(name).spec,
-            status=status_of([listing.state for listing in own], reports, live, demo=demo),
+            spec=catalog.provider(name).spec,
+            category=catalog.category_of_provider(name),
+            status=status_of(own, reports),
             attempts=own,
             placings=[(s, p) for s in studies.values() for p in s.placings if p.provider == name],
             reports=reports,
             facts=read_facts(repository, name),
         )
-    return Results(attempts, studies, providers)
+    categories = {
+        name: CategoryResults(
+            name,
+            [study for study in studies.values() if study.category == name],
+            [provider for provider in providers.values() if provider.category == name],
+        )
+        for name in catalog.categories()
+    }
+    return Results(attempts, studies, providers, categories)
 
 
-def featured_study(results: Results, chosen: str | None) -> StudyResults | None:
-    if chosen is None:
-        return next((study for study in results.studies.values() if study.ranked), None)
-    try:
-        entry = find_study({name: study.entry for name, study in results.studies.items()}, chosen)
-    except BenchError as error:
-        raise BenchError(f"Correct featured_study in bench.toml. {error}") from error
-    return results.studies[entry.name]
+def status_of(attempts: Sequence[Listing], reports: Sequence[ProviderReport]) -> EvidenceStatus:
+    """A task run is a live attempt that supports a conclusion and still has its evidence."""
+    live = [listing.state for listing in attempts if listing.row.mode == "live"]
+    outcomes = {state.outcome for state in live if state.summary and not state.inconclusive}
+    setups = [report for report in reports if isinstance(report, SetupReport)]
+    setup_run = any(not report.blocked for report in setups)
+    setup_attempt = any(report.blocked for report in setups)
+    purged = any(state.summary is None for state in live)
+    if not (outcomes or setups):
+        run_status = "Live evidence was purged" if purged else "Not yet tested"
+        return EvidenceStatus("Documentation review" if reports else "None", run_status)
+
+    if outcomes and setup_run:
+        kinds = ["task + setup runs"]
+    else:
+        kinds = ["task run"] * bool(outcomes) + ["setup run"] * setup_run
+    evidence = " + ".join(kinds + ["setup attempt"] * setup_attempt).capitalize()
+    retained = ["failed"] * ("failed" in outcomes) + ["blocked"] * ("blocked" in outcomes or setup_attempt)
+    kept = [f"{' and '.join(retained)} outcome{'s' * (len(retained) > 1)} retained"] if retained else []
+    return EvidenceStatus(evidence, "; ".join(["Completed", *kept, *["some evidence was purged"] * purged]))
+
+
+def featured_study(results: Results, chosen: str | None, category: str | None = None) -> StudyResults | None:
+    """The study for the home page, or for one category's page. `chosen` is the setting.
+
+    Otherwise it is the newest ranked one: live before lab, and of the first category before the others.
+    Where rehearsals are ranked, they are what is being previewed, so they come first.
+    """
+    if chosen is not None:
+        try:
+            entry = find_study({name: study.entry for name, study in results.studies.items()}, chosen)
+        except BenchError as error:
+            raise BenchError(f"Correct featured_study in bench.toml. {error}") from error
+        if category in (None, results.studies[entry.name].category):
+            return results.studies[entry.name]
+    first = next(iter(results.categories), None)
+    return min(
+        (study for study in results.studies.values() if study.ranked and category in (None, study.category)),
+        key=lambda study: (("rehearsal", "live", "lab").index(study.mode), study.category != first),
+        default=None,
+    )
 
 
 def _age(listing: Listing) -> float:
@@ -147,17 +197,21 @@ def _age(listing: Listing) -> float:
 
 def _study(
     repository: Repository,
-    entry: StudyEntry,
+    state: StudyState,
     attempts: Mapping[str, Listing],
-    states: Mapping[str, AttemptState],
+    provenance: Provenance,
     demo: bool,
 ) -> StudyResults:
+    entry, mode = state.entry, mode_of_study(state)
     try:
         needed = repository.catalog.protocol(entry.spec.protocol.version).spec.repetitions
         for provider in entry.spec.providers:
             repository.catalog.provider(provider.name, provider.revision)
     except BenchError as error:
         raise BenchError(f"The study in {entry.path} cannot be read. {error}") from error
-    state = study_state(entry, states)
+    held_back = obstacles(state, demo=demo)
+    if mode != "rehearsal" and (unattested := provenance.obstacle(state)):
+        held_back.append(unattested)
+    runs = provenance.runs_of(state)
     own = [attempts[attempt.run_id] for slot in state.slots for attempt in slot.attempts]
-    return StudyResults(entry, state, obstacles(state, demo=demo), rank(state, needed, demo=demo), own)
+    return StudyResults(entry, state, mode, held_back, rank(state, needed, held_back, label(runs)), own, runs)

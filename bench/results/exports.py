@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable
+from functools import cache
 
 from pydantic import BaseModel
 
@@ -25,8 +26,8 @@ from bench.model.verdict import Verdict
 from bench.model.workspace import Workspace
 from bench.results.atif import trajectory
 from bench.results.collection import Results
-from bench.results.ranking import Placing
-from bench.results.rows import AttemptRow
+from bench.results.columns import AttemptRow, Placing
+from bench.study.provenance import Provenance
 from bench.study.state import read_attempt_state
 
 # Spreadsheets in East Asian locales take the full-width forms too.
@@ -40,6 +41,7 @@ class Export(Stored):
     rankings: tuple[Placing, ...]
 
 
+TABLES: dict[str, type[BaseModel]] = {"attempts": AttemptRow, "rankings": Placing}
 SCHEMAS: dict[str, tuple[type[BaseModel], str]] = {
     "results": (Export, "results.json, and the columns of both CSV files"),
     "manifest": (Manifest, "A bundle's list of files, with their hashes"),
@@ -76,18 +78,20 @@ def as_csv(export: Export, table: str) -> str:
     text = io.StringIO()
     # Quoted, so that a reader that splits on semicolons or tabs finds no cell inside a text.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    text.write(",".join((AttemptRow if table == "attempts" else Placing).model_fields) + "\n")
+    text.write(",".join(TABLES[table].model_fields) + "\n")
     writer.writerows(map(_cell, row.model_dump(mode="json").values()) for row in rows)
     return text.getvalue()
 
 
-def as_atif(repository: Repository, run_id: str) -> str | None:
+def as_atif(repository: Repository, run_id: str, provenance: Provenance) -> str | None:
     """None if the evidence was purged."""
-    if read_attempt_state(repository, run_id).summary is None:
+    if (state := read_attempt_state(repository, run_id)).summary is None:
         return None
-    return json.dumps(trajectory(read_bundle(repository.runs / run_id).contents), indent=2) + "\n"
+    contents = read_bundle(repository.runs / run_id).contents
+    return json.dumps(trajectory(contents, provenance.run_of(state)), indent=2) + "\n"
 
 
+@cache
 def schema_of(model: type[BaseModel]) -> str:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | model.model_json_schema(), indent=2) + "\n"

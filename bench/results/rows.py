@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
-
-from pydantic import AwareDatetime
+from typing import Any, NamedTuple
 
 from bench.archive.bundles import read_bundle
 from bench.archive.catalog import unknown
 from bench.archive.records import StudyEntry, read_notes
 from bench.archive.repository import Repository
-from bench.model.base import Name, Record, RunId, Sha256
+from bench.model.attempt import Attempt, Mode
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
+from bench.model.protocol import Protocol
 from bench.model.provider import Provider
-from bench.model.study import provider_of
-from bench.model.verdict import CheckId, Outcome, Party, Verdict
-from bench.results.caveats import CHANGED, SUPERSEDED, Caveat, evidence_caveats, review_caveats, successors
+from bench.model.review import Withdrawal
+from bench.model.study import PlannedAttempt, provider_of
+from bench.model.verdict import Verdict
+from bench.results import caveats
+from bench.results.caveats import Caveat
+from bench.results.columns import AttemptRow
+from bench.results.outcomes import UNRECOGNISED, Failure, Result, failure_labels, failure_of, result_of
 from bench.results.stumbles import Stumbles, find_stumbles
+from bench.study.provenance import Provenance, label
 from bench.study.state import (
     AttemptState,
     is_purged,
@@ -29,52 +33,38 @@ from bench.study.state import (
     study_state,
 )
 
-
-class AttemptRow(Record):
-    """One attempt, by its latest verdict. Null means not reported, or purged; it never means zero."""
-
-    run_id: RunId
-    provider: Name
-    study: str | None
-    repetition: int | None
-    smoke: bool
-    replaces: RunId | None
-    rehearsal: bool | None = None
-    outcome: Outcome | None = None
-    reason: str | None = None
-    cause: str | None = None
-    party: Party | None = None
-    failed_checks: tuple[CheckId, ...] = ()
-    counts: bool
-    """Whether it enters its study's pass rate."""
-    review: Literal["accepted", "rejected"] | None
-    withdrawn: bool
-    purged: bool
-    protocol: str | None = None
-    agent: str | None = None
-    cli_version: str | None = None
-    model: str | None = None
-    started_at: AwareDatetime | None = None
-    coding_seconds: float | None = None
-    turns: int | None = None
-    tool_calls: int | None = None
-    tool_errors: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    cost_usd: float | None = None
-    sends_forwarded: int | None = None
-    interventions: int | None = None
-    manifest_sha256: Sha256
+_USAGE_COLUMNS = {"turns", "tool_calls", "tool_errors"}
+_USAGE_COLUMNS |= {"input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"}
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """An attempt as lists show it. A purged one has no stumbles and no failure."""
+
     row: AttemptRow
     state: AttemptState
-    stumbles: Stumbles | None
     caveats: tuple[Caveat, ...]
+    stumbles: Stumbles | None = None
+    failure: Failure | None = None
+    """The failed check that decided the outcome."""
+    keywords: str = ""
+    """What else a reader may search the list for: causes, failed checks and HTTP statuses."""
+
+    @property
+    def result(self) -> Result:
+        return result_of(self.state)
+
+    @property
+    def why(self) -> str | None:
+        """A few words on what went wrong."""
+        cause = self.row.cause
+        if self.failure is None:
+            return None
+        if cause == UNRECOGNISED:
+            return "Unrecognised refusal"
+        if cause is None or cause in self.row.failed_checks:
+            return self.failure.label
+        return cause.replace("-", " ").capitalize()
 
     standing = property(lambda self: self.state)  # The templates' name.
 
@@ -86,31 +76,29 @@ class Opened:
     bundle: Bundle
     verdict: Verdict
     """The latest."""
+    protocol: Protocol
     provider: Provider
-
-
-def read_attempts(
-    repository: Repository, studies: Mapping[str, StudyEntry]
-) -> Iterator[tuple[Listing, Opened | None]]:
-    """By run ID. A purged attempt has nothing to open."""
-    run_ids = repository.run_ids()
-    places = _places(studies, set(run_ids))
-    providers = repository.catalog.provider_names()
-    superseded = successors(repository.catalog)
-    for run_id in run_ids:
-        try:
-            if provider_of(run_id) not in providers:
-                raise BenchError(unknown("provider", provider_of(run_id), providers))
-            yield _read(repository, run_id, places.get(run_id), superseded)
-        except BenchError as error:
-            raise BenchError(f"The attempt {run_id} cannot be read. {error}") from error
+    """The revision behind the latest verdict."""
 
 
 class _Place(NamedTuple):
     study: StudyEntry
-    repetition: int | None
+    planned: PlannedAttempt
     before: tuple[str, ...]
     """The attempts that filled this place first."""
+
+
+def read_attempts(
+    repository: Repository, studies: Mapping[str, StudyEntry], provenance: Provenance
+) -> Iterator[tuple[Listing, Opened | None]]:
+    """By run ID. A purged attempt has nothing to open."""
+    run_ids = repository.run_ids()
+    reader = _Reader(repository, _places(studies, set(run_ids)), provenance)
+    for run_id in run_ids:
+        try:
+            yield reader.read(run_id)
+        except BenchError as error:
+            raise BenchError(f"The attempt {run_id} cannot be read. {error}") from error
 
 
 def _places(studies: Mapping[str, StudyEntry], published: set[str]) -> dict[str, _Place]:
@@ -120,64 +108,108 @@ def _places(studies: Mapping[str, StudyEntry], published: set[str]) -> dict[str,
         for planned in entry.spec.attempts:
             run_ids = tuple(lineage(planned, lambda run_id: run_id in published))
             for index, run_id in enumerate(run_ids):
-                places[run_id] = _Place(entry, planned.repetition, run_ids[:index])
+                places[run_id] = _Place(entry, planned, run_ids[:index])
     return places
 
 
-def _read(
-    repository: Repository, run_id: str, place: _Place | None, superseded: Mapping[str, str]
-) -> tuple[Listing, Opened | None]:
-    notes = read_notes(repository, run_id)
-    if is_purged(notes) and (state := read_attempt_state(repository, run_id)).summary is None:
-        state = _in_place(repository, state, place)
-        return Listing(_row(state, place, {}), state, None, tuple(review_caveats(state))), None
+class _Reader:
+    def __init__(self, repository: Repository, places: Mapping[str, _Place], provenance: Provenance) -> None:
+        self.repository, self.places, self.provenance = repository, places, provenance
+        catalog = repository.catalog
+        self.categories = {name: catalog.category_of_provider(name) for name in catalog.all_provider_names()}
+        self.superseded = caveats.successors(catalog)
 
-    bundle = read_bundle(repository.runs / run_id)
-    attempt, contents = bundle.attempt, bundle.contents
-    state = state_of(bundle, notes)
-    state = _in_place(repository, state, place)
-    revision = (latest_regrade(state.notes) or attempt).provider
-    provider = repository.catalog.provider(revision.name, revision.revision).spec
-    opened = Opened(bundle, latest_verdict(contents.verdict, state.notes), provider)
-    caveats = [*review_caveats(state), *evidence_caveats(contents, repository.settings.site)]
-    if attempt.protocol.version in superseded:
-        caveats.append(SUPERSEDED)
-    if repository.catalog.protocol(attempt.protocol.version).sha256 != attempt.protocol.sha256:
-        caveats.append(CHANGED)
-    row = _row(state, place, _figures(opened))
-    return Listing(row, state, find_stumbles(contents, provider), tuple(caveats)), opened
+    def read(self, run_id: str) -> tuple[Listing, Opened | None]:
+        repository, catalog = self.repository, self.repository.catalog
+        if provider_of(run_id) not in self.categories:
+            raise BenchError(unknown("provider", provider_of(run_id), list(self.categories)))
+        notes = read_notes(repository, run_id)
+        if is_purged(notes) and (state := read_attempt_state(repository, run_id)).summary is None:
+            state = self._in_place(state)
+            row = self._row(state, self._remains(state))
+            return Listing(row, state, tuple(caveats.review_caveats(state))), None
 
+        bundle = read_bundle(repository.runs / run_id)
+        attempt, contents = bundle.attempt, bundle.contents
+        state = self._in_place(state_of(bundle, notes, catalog))
+        revision = (latest_regrade(state.notes) or attempt).provider
+        provider = catalog.provider(revision.name, revision.revision).spec
+        protocol = catalog.protocol(attempt.protocol.version)
+        opened = Opened(bundle, latest_verdict(contents.verdict, state.notes), protocol.spec, provider)
+        found = [
+            *caveats.review_caveats(state),
+            *caveats.model_caveats(attempt),
+            *caveats.evidence_caveats(contents, repository.settings.site),
+        ]
+        if attempt.protocol.version in self.superseded:
+            found.append(caveats.SUPERSEDED)
+        if protocol.sha256 != attempt.protocol.sha256:
+            found.append(caveats.CHANGED)
+        listing = Listing(
+            row=self._row(state, _figures(opened)),
+            state=state,
+            caveats=tuple(found),
+            stumbles=find_stumbles(contents, provider),
+            failure=failure_of(opened.verdict, protocol.spec),
+            keywords=_keywords(opened),
+        )
+        return listing, opened
 
-def _in_place(repository: Repository, state: AttemptState, place: _Place | None) -> AttemptState:
-    """Whether a replacement counts depends on the attempts before it."""
-    if place is None or place.repetition is None or not place.before:
-        return state
-    earlier = {run_id: read_attempt_state(repository, run_id) for run_id in place.before}
-    return study_state(place.study, earlier | {state.run_id: state}).attempts[-1]
+    def _in_place(self, state: AttemptState) -> AttemptState:
+        """Whether a replacement counts depends on the attempts before it."""
+        place = self.places.get(state.run_id)
+        if place is None or place.planned.repetition is None or not place.before:
+            return state
+        earlier = {run_id: read_attempt_state(self.repository, run_id) for run_id in place.before}
+        return study_state(place.study, earlier | {state.run_id: state}).attempts[-1]
 
+    def _remains(self, state: AttemptState) -> dict[str, Any]:
+        """What the plan, or else the purge's own record, still tells of a purged attempt."""
+        mode: Mode | None
+        if place := self.places.get(state.run_id):
+            mode, version = place.study.spec.mode, place.study.spec.protocol.version
+            return {"mode": mode, "rehearsal": mode != "live", "protocol": version}
+        purge = next(note for note in state.notes if isinstance(note, Withdrawal) and note.purged)
+        return {
+            "mode": purge.mode,
+            "rehearsal": purge.mode and purge.mode != "live",
+            "protocol": purge.protocol,
+        }
 
-def _row(state: AttemptState, place: _Place | None, figures: dict[str, Any]) -> AttemptRow:
-    repetition = place.repetition if place else None
-    return AttemptRow(
-        run_id=state.run_id,
-        provider=state.provider,
-        study=place.study.name if place else None,
-        repetition=repetition,
-        smoke=place is not None and repetition is None,
-        replaces=place.before[-1] if place and place.before else None,
-        counts=state.counts and repetition is not None,
-        review=state.review.decision if state.review else None,
-        withdrawn=state.withdrawal is not None,
-        purged=state.summary is None,
-        manifest_sha256=state.manifest_sha256,
-        **figures,
-    )
+    def _row(self, state: AttemptState, figures: dict[str, Any]) -> AttemptRow:
+        place = self.places.get(state.run_id)
+        repetition = place.planned.repetition if place else None
+        used = state.summary.attempt.condition if state.summary else None
+        condition = place.planned.condition if place else used.name if used else None
+        run = self.provenance.run_of(state)
+        return AttemptRow(
+            run_id=state.run_id,
+            provider=state.provider,
+            study=place.study.name if place else None,
+            repetition=repetition,
+            smoke=place is not None and repetition is None,
+            replaces=place.before[-1] if place and place.before else None,
+            counts=state.counts and repetition is not None and condition is None,
+            review=state.review.decision if state.review else None,
+            withdrawn=state.withdrawal is not None,
+            purged=state.summary is None,
+            manifest_sha256=state.manifest_sha256,
+            category=self.categories[state.provider],
+            condition=condition,
+            passed=state.passed,
+            provenance=label(run),
+            attestation_url=run,
+            **figures,
+        )
 
 
 def _figures(opened: Opened) -> dict[str, Any]:
     attempt, verdict = opened.bundle.attempt, opened.verdict
-    return attempt.usage.model_dump(exclude={"completed", "stop", "stop_detail"}) | {
+    figures, witnessed = attempt.figures, attempt.witnessed
+    counted = witnessed is not None and bool(witnessed.input_tokens or witnessed.output_tokens)
+    return figures.model_dump(include=_USAGE_COLUMNS) | {
         "rehearsal": attempt.rehearsal,
+        "mode": attempt.mode,
         "outcome": verdict.outcome,
         "reason": verdict.reason,
         "cause": verdict.cause,
@@ -186,9 +218,35 @@ def _figures(opened: Opened) -> dict[str, Any]:
         "protocol": attempt.protocol.version,
         "agent": attempt.agent.name,
         "cli_version": attempt.agent.cli_version or attempt.usage.cli_version,
-        "model": attempt.usage.model or attempt.agent.model,
+        "model": figures.model or attempt.agent.model,
         "started_at": attempt.started_at,
         "coding_seconds": attempt.coding_seconds,
+        "cost_usd": attempt.cost_usd,
         "sends_forwarded": opened.bundle.contents.evidence.gateway.sends_forwarded,
         "interventions": len(attempt.interventions),
+        "own_endpoint": attempt.own_endpoint,
+        "model_requests": witnessed.requests if witnessed else None,
+        "tokens_source": None if figures.output_tokens is None else "gateway" if counted else "agent",
+        "cost_source": _cost_source(attempt),
     }
+
+
+def _cost_source(attempt: Attempt) -> str | None:
+    if attempt.cost_usd is None:
+        return None
+    if attempt.mode == "rehearsal":
+        return "made-up"
+    return (
+        attempt.witnessed.prices if attempt.witnessed and attempt.witnessed.cost_usd is not None else "agent"
+    )
+
+
+def _keywords(opened: Opened) -> str:
+    verdict, labels = opened.verdict, failure_labels(opened.protocol)
+    exchanges = opened.bundle.contents.evidence.gateway.exchanges
+    statuses = [str(each.reply.status) for each in exchanges if each.reply and each.reply.status >= 300]
+    words = [opened.bundle.attempt.mode, verdict.cause or "", *statuses]
+    if verdict.outcome != "passed":
+        words += [verdict.outcome, verdict.reason[:200], *verdict.failed_checks]
+        words += [labels.get(check, "") for check in verdict.failed_checks]
+    return " ".join(dict.fromkeys(filter(None, words)))

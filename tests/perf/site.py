@@ -11,8 +11,10 @@ from pathlib import Path
 from statistics import median
 
 from bench.results.collection import read_results
+from site_gen.folder import PAGES_LIMIT
 from site_gen.pages import write_pages
-from site_gen.writer import PAGES_LIMIT, Writer
+from site_gen.writer import Writer
+from site_gen.written import WrittenPages
 from tests.support import command, new_repository
 from tests.synthetic import populate
 
@@ -31,7 +33,7 @@ def build(repo):
 def render_and_write(repo, out):
     """CPU seconds for the pages and files made from data, less reading and ranking, and without MkDocs."""
     start = time.process_time()
-    write_pages(repo, Writer(out, lambda root, section: "@@body@@"), demo=False)
+    write_pages(repo, Writer(repo, out, lambda root, section: "@@head@@@@body@@"), WrittenPages(), demo=False)
     middle = time.process_time()
     read_results(repo)
     return (middle - start) - (time.process_time() - middle)

@@ -1,12 +1,18 @@
 """Reads a built site as a browser would, without one."""
 
+import csv
 import hashlib
+import html
+import io
+import re
 from functools import cached_property
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 
+from bench.archive.repository import Repository
 from site_gen.pages import write_pages
 from site_gen.writer import Writer
+from site_gen.written import WrittenPages
 
 
 class Page(HTMLParser):
@@ -27,6 +33,25 @@ class Page(HTMLParser):
     def text(self):
         return " ".join("".join(self.pieces).split())
 
+    def section(self, anchor):
+        """The text from an element to the end of the section that it is, or is in."""
+        source = self.source.partition(f'id="{anchor}"')[2].partition(">")[2].partition("</section>")[0]
+        return " ".join(html.unescape(re.sub("<[^>]*>", " ", source)).split())
+
+    @cached_property
+    def commands(self):
+        """The lines that the page offers to run as they stand."""
+        blocks = re.findall(r'(?s)<(?:pre|code) class="command"[^>]*>(.*?)</', self.source)
+        return html.unescape("\n".join(blocks)).splitlines()
+
+    @cached_property
+    def meta(self):
+        tags = [found for tag, found in self.elements if tag in ("meta", "link")]
+        return {
+            f.get("name") or f.get("property") or f.get("rel"): f.get("content") or f.get("href")
+            for f in tags
+        }
+
     @cached_property
     def ids(self):
         return [attributes["id"] for _, attributes in self.elements if "id" in attributes]
@@ -36,11 +61,26 @@ class Page(HTMLParser):
         return [found[name] for _, found in self.elements for name in ("href", "src") if name in found]
 
 
+class Pages:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, folder=""):
+        return Page(self.folder / folder / "index.html")
+
+    def file(self, path):
+        return (self.folder / path).read_text()
+
+    def table(self, name):
+        return list(csv.DictReader(io.StringIO(self.file(f"data/{name}.csv"))))
+
+
 def data_pages(repo, *, demo=False):
     """The pages made from data, without the time that MkDocs takes. Returns a reader of them."""
     out = repo.root / f"pages-{len(list(repo.root.glob('pages-*')))}"
-    write_pages(repo, Writer(out, lambda root, section: "<title>@@title@@</title>@@body@@"), demo=demo)
-    return lambda folder="": Page(out / folder / "index.html")
+    repo = Repository(repo.root)  # Reads the settings again.
+    write_pages(repo, Writer(repo, out, lambda root, section: "@@head@@@@body@@"), WrittenPages(), demo=demo)
+    return Pages(out)
 
 
 def broken_links(site):

@@ -8,11 +8,13 @@ from pydantic import BaseModel, ValidationError
 
 from bench.archive.bundles import MANIFEST, write_bundle
 from bench.archive.records import add_note, add_report
-from bench.model.attempt import Fault, Finding, Intervention, Omission
+from bench.model.attempt import Fault, Finding, Intervention, Omission, Staging
+from bench.model.condition import ConditionUse
 from bench.model.controls import ControlResult, ControlTable, ControlVerdict
 from bench.model.parsing import dump_record
 from bench.model.review import Regrade, Withdrawal
 from bench.model.setup import DocumentationReview, SetupReport, SetupStep
+from bench.model.usage import Witnessed
 from tests.support import PROJECT, new_repository
 from tests.synthetic import OPERATOR, START, add_attempt, add_review, add_study, make_contents, run_id_of
 
@@ -23,6 +25,7 @@ HOSTILE = (
 HOSTILE_AS_SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
 HOSTILE_ID = run_id_of("resend", "hostile", START)
 PURGED_ID = run_id_of("nylas", "purged", START)
+GUIDE = ConditionUse(name="guide", sha256="0" * 64, parts=("instructions",))
 SETTINGS = """[site]
 url = "https://owner.example/agent-bench/"
 repository = "https://github.com/owner/agent-bench"
@@ -42,6 +45,9 @@ def showcase(root):
     add_study(repo, "winter", stories, day=1)
     add_study(repo, "autumn", {"resend": ["failed"]}, protocol="1.0.0", model=HOSTILE, plan=_HOSTILE_PLAN)
     add_study(repo, "trial", {"mailgun": ["passed", None, None]}, rehearsal=True, reviewer=None)
+    helped = {GUIDE: {"resend": ["passed"] * 3, "loops": ["passed"] * 3}}
+    unhelped = {"resend": ["passed", "failed", "failed"], "loops": ["passed"] * 3}
+    add_study(repo, "guide", unhelped, day=2, rehearsal=True, lab=True, conditions=helped)
     withdraw(repo, add_attempt(repo, "nylas", run_id=PURGED_ID), purged=True)
     _add_hostile_attempt(repo)
     step = SetupStep(what=HOSTILE, who=HOSTILE, minutes=3, needs=("card",), blocked=True)
@@ -91,8 +97,11 @@ def _add_hostile_attempt(repo):
         ),
         "omissions": (Omission(place="", detail=""),),
         "interventions": (Intervention(at=START, kind="captcha", by="", note=""),),
+        "witnessed": Witnessed(other_models=("",), output_tokens=1, cost_usd=1),
+        "staging": Staging(),
     }
     contents = changed(make_contents(repo, run_id=HOSTILE_ID), attempt=extras)
+    contents = dataclasses.replace(contents, stderr=HOSTILE)
     bundle = write_bundle(repo, _poisoned(contents))
     add_review(repo, bundle, by=HOSTILE, reason=HOSTILE, decision="rejected")
     verdict = bundle.contents.verdict.model_copy(update={"outcome": "failed"})
@@ -102,7 +111,7 @@ def _add_hostile_attempt(repo):
 def _poisoned(value):
     """Puts hostile text into every field that takes it, so that a new field is covered too."""
     if dataclasses.is_dataclass(value):
-        return type(value)(**{name: _poisoned(part) for name, part in vars(value).items()})
+        return type(value)(**{name: part and _poisoned(part) for name, part in vars(value).items()})
     if isinstance(value, BaseModel):
         for name, part in value:
             hostile = f"@@ -0,0 +1 @@\n+{HOSTILE}\n" if name == "diff" else _poisoned(part)

@@ -12,8 +12,10 @@ from tests.synthetic import START, run_id_of
 
 pytestmark = pytest.mark.browser
 
+PHONE = {"width": 360, "height": 640}
 ATTEMPT = run_id_of("postmark", ("winter", 2), START.replace(day=START.day + 1))
 FOLDERS = ["studies", "studies/trial", "providers", "providers/resend", "attempts", "controls", "data"]
+FOLDERS += ["run", "studies/guide"]
 FOLDERS += [
     "protocols",
     "protocols/2.0.0",
@@ -91,7 +93,7 @@ def test_without_scripts_a_figure_is_two_clicks_from_its_evidence(open_tab, addr
     tab.goto("index.html")
     expect(tab.locator("body")).to_have_css("background-color", "rgb(17, 19, 24)")
     tab.locator("#ranking").get_by_role("link", name="1 of 3").click()
-    tab.get_by_role("row", name="Attempt 2").get_by_role("link", name="accepted").click()
+    tab.get_by_role("row", name="Attempt 2").get_by_role("link", name="Not accepted").click()
     assert tab.url.endswith(f"{ATTEMPT}/index.html#check-accepted")
     expect(tab.locator(":target")).to_contain_text("Fail")
 
@@ -101,18 +103,151 @@ def test_from_disk_the_list_filters_and_sorts(open_tab, site):
     tab.goto("method.html")
     tab.get_by_role("link", name="Attempts", exact=True).click()
     tab.get_by_label("Provider").select_option("loops")
+    tab.get_by_label("Study").select_option("winter")
     rows = tab.locator("#attempts tbody tr")
     expect(rows).to_have_count(4)
     for _ in ("ascending", "descending"):
         tab.get_by_role("button", name="Time").click()
-        expect(rows.last).to_contain_text("sandbox")
-    expect(rows.first).to_contain_text("timeout")
+        expect(rows.last).to_contain_text("Sandbox")
+    expect(rows.first).to_contain_text("Timeout")
 
 
 def test_a_link_unfolds_its_step_and_the_manual_is_searched(open_tab, address):
     tab = open_tab(address)
+    tab.goto(f"attempts/{ATTEMPT}/index.html#trace")
+    expect(tab.locator("#trace details[open]")).to_have_count(0)
     tab.goto(f"attempts/{ATTEMPT}/index.html#step-2")
     expect(tab.locator("#step-2 pre").first).to_be_visible()
     tab.goto("method.html")
     tab.get_by_role("textbox", name="Search").press_sequentially("wilson")
     expect(tab.locator(".md-search-result__item").first).to_contain_text("Method", timeout=30_000)
+
+
+def test_the_search_finds_a_provider_from_the_home_page(open_tab, address):
+    tab = open_tab(address)
+    tab.goto("index.html")
+    tab.get_by_role("textbox", name="Search").press_sequentially("postmark")
+    first = tab.locator(".md-search-result__link").first
+    expect(first).to_have_attribute("href", f"{address}providers/postmark/index.html", timeout=30_000)
+
+
+def test_a_view_of_the_list_is_in_its_address_and_survives_back(open_tab, address):
+    tab = open_tab(address, viewport=PHONE)
+    tab.goto("attempts/index.html")
+    tab.get_by_label("Provider").select_option("postmark")
+    tab.get_by_label("Sort").select_option("Time, descending")
+    rows = tab.locator("#attempts tbody tr")
+    expect(rows).to_have_count(4)
+    times = [float(cell.get_attribute("data-sort")) for cell in rows.locator("[data-label=Time]").all()]
+    assert times == sorted(times, reverse=True)
+    view, shown = tab.url, rows.all_inner_texts()
+    assert view.endswith("?provider=postmark&sort=-time")
+
+    rows.first.get_by_role("link").first.click()
+    tab.go_back()
+    shared = open_tab(address, viewport=PHONE)
+    shared.goto(view)
+    for each in (tab, shared):
+        expect(each.get_by_label("Provider")).to_have_value("postmark")
+        expect(each.locator("#attempts tbody tr")).to_have_text(shown, use_inner_text=True)
+
+
+def test_the_list_is_searched_for_what_went_wrong(open_tab, address):
+    tab = open_tab(address)
+    searches = {"winter leak": 1, "429": 1, "winter harness-error": 3, "winter sendgrid 403": 3}
+    for words, found in searches.items():
+        tab.goto(f"attempts/index.html?words={words}")
+        expect(tab.locator("#attempts tbody tr")).to_have_count(found)
+    tab.goto("attempts/index.html?study=no-such-study")
+    expect(tab.locator("#attempts tbody tr")).to_have_count(0)
+
+
+def test_a_list_that_cannot_load_says_so_and_tries_again(browser, address):
+    with browser.new_page(base_url=address) as tab:
+        tab.route("**/rows.js", lambda route: route.abort(), times=1)
+        tab.goto("attempts/index.html?provider=postmark")
+        expect(tab.get_by_role("alert")).to_contain_text("not filtered")
+        tab.get_by_role("button", name="Try again").click()
+        expect(tab.locator("#attempts tbody tr")).to_have_count(4)
+        expect(tab.get_by_role("alert")).to_be_hidden()
+
+
+@pytest.mark.parametrize("study", ["winter", "guide"])
+def test_each_count_in_a_ranking_opens_just_those_attempts(open_tab, address, study):
+    tab = open_tab(address)
+    tab.goto(f"studies/{study}/index.html")
+    counts = tab.locator("#ranking td.count a").evaluate_all("links => links.map((a) => [a.href, a.text])")
+    assert len(counts) >= 3
+    for link, count in counts:
+        tab.goto(link)
+        expect(tab.locator("#attempts tbody tr")).to_have_count(int(count))
+
+
+@pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 720}])
+def test_the_first_screen_says_what_who_how_sure_and_how_real(open_tab, address, viewport):
+    tab = open_tab(address, viewport=viewport, java_script_enabled=False)
+    tab.goto("index.html")
+    for words in (
+        "Can a coding agent integrate an email API?",
+        "A real agent and model, against the real providers",
+        "Resend has the highest rate",
+        "This study does not separate the providers",
+        "A bar is the 95% interval",
+    ):
+        expect(tab.get_by_text(words).first).to_be_in_viewport(ratio=1)
+    for row in tab.locator("#ranking tbody tr").all()[:3]:
+        expect(row.locator(".rate")).to_be_in_viewport(ratio=1)
+    if viewport == PHONE:
+        tab.get_by_label("Show outcomes, time and cost").check()
+    expect(tab.locator("#ranking [data-label='Median time']").first).to_be_visible()
+
+
+def test_at_1024_a_providers_page_shows_the_reason_without_scrolling(open_tab, address):
+    tab = open_tab(address, viewport={"width": 1024, "height": 768})
+    for page in ("providers/postmark/index.html", "index.html"):
+        tab.goto(page)
+        assert (
+            tab.locator(".frame").evaluate_all(
+                "all => all.filter((f) => f.scrollWidth > f.clientWidth).length"
+            )
+            == 0
+        )
+        expect(tab.locator(".reason").get_by_text("The agent leaked").first).to_be_visible()
+
+
+def test_on_a_phone_a_files_whole_name_is_shown(open_tab, address):
+    tab = open_tab(address, viewport=PHONE)
+    tab.goto(f"attempts/{HOSTILE_ID}/index.html")
+    cut = tab.locator("#files summary code").evaluate_all(
+        "all => all.map((e) => e.scrollWidth > e.clientWidth)"
+    )
+    assert cut and not any(cut)
+
+
+def test_the_keyboard_skips_to_the_content_and_opens_the_manuals_menu(open_tab, address):
+    tab = open_tab(address, viewport=PHONE)
+    tab.goto("providers/index.html")
+    tab.keyboard.press("Tab")
+    expect(tab.get_by_role("link", name="Skip to content")).to_be_focused()
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#content")).to_be_focused()
+
+    tab.goto("studies.html")
+    menu, link = tab.get_by_role("button", name="Menu"), tab.locator("a.md-nav__link[href='accounts.html']")
+    expect(link).not_to_be_in_viewport()
+    menu.press("Enter")
+    expect(link).to_be_in_viewport()
+    expect(tab.locator(".md-sidebar--primary :focus")).to_have_count(1)
+    tab.keyboard.press("Escape")
+    expect(menu).to_be_focused()
+    expect(link).not_to_be_in_viewport()
+
+
+def test_copy_takes_the_commands_without_their_prompts(open_tab, address):
+    tab = open_tab(address, permissions=["clipboard-read", "clipboard-write"])
+    tab.goto("site.html")
+    tab.locator(".highlight", has_text="$ bench site serve --preview").get_by_role("button").click()
+    assert (
+        tab.evaluate("navigator.clipboard.readText()")
+        == "bench site build --preview\nbench site serve --preview"
+    )

@@ -13,7 +13,7 @@ import pytest
 from bench.archive.bundles import read_manifest
 from bench.cli.manual import commands_page
 from bench.model.errors import BenchError
-from site_gen import writer
+from site_gen import folder
 from site_gen.build import build_site
 from tests.site_gen.reading import Page, broken_links, fingerprint
 from tests.site_gen.showcase import HOSTILE_AS_SHOWN, HOSTILE_ID, MARK, PURGED_ID
@@ -21,16 +21,6 @@ from tests.support import PROJECT, bench, command
 from tests.synthetic import add_attempt
 
 MKDOCS = [sys.executable, "-m", "mkdocs"]
-
-
-@pytest.fixture
-def small(repo):
-    """A repository with one written page of its own, which builds quickly."""
-    (repo.root / "docs").mkdir()
-    (repo.root / "docs" / "method.md").write_text("# Method\n")
-    settings = (PROJECT / "mkdocs.yml").read_text().partition("\nnav:")[0]
-    (repo.root / "mkdocs.yml").write_text(settings)
-    return repo
 
 
 def test_no_link_or_anchor_is_broken(site):
@@ -133,7 +123,7 @@ def test_only_an_earlier_site_is_replaced(small, tmp_path):
 
 def test_the_build_warns_near_the_limit_of_pages(small, monkeypatch):
     assert build_site(small, small.root / "site") == []
-    monkeypatch.setattr(writer, "WARN_FROM", 1000)
+    monkeypatch.setattr(folder, "WARN_FROM", 1000)
     (warning,) = build_site(small, small.root / "site")
     assert "GitHub Pages allows" in warning
 
@@ -182,3 +172,26 @@ def test_no_site_is_built_among_its_sources(small, source):
     with pytest.raises(BenchError, match=f"inside {source}/"):
         build_site(small, small.root / source / "out")
     assert not (small.root / source / "out").exists()
+
+
+def test_a_killed_builds_folder_is_cleaned_and_a_running_one_is_left(repo, tmp_path):
+    out = tmp_path / "elsewhere" / "public"
+    start = f"""import os, pathlib, bench.archive.repository as archive, site_gen.folder
+site_gen.folder.SiteFolder(archive.Repository(pathlib.Path("{repo.root}")), pathlib.Path("{out}"))
+os._exit(9)"""
+    subprocess.run([sys.executable, "-c", start], cwd=PROJECT)
+    [killed] = out.parent.iterdir()
+    (killed / "previous" / ".git").mkdir(parents=True)
+    released = repo.root / ".site.abcd1234"
+    (released / "new").mkdir(parents=True)
+    (repo.root / ".site.my-notes").mkdir()
+    (repo.root / ".site.my-notes" / "notes.txt").touch()
+    running = folder.SiteFolder(repo, repo.root / "site")
+
+    removed = folder.remove_abandoned(repo)
+
+    assert removed == [f"the unfinished site {path}" for path in (released, killed)]
+    assert (out / ".git").is_dir() and running.draft.is_dir() and (repo.root / ".site.my-notes").is_dir()
+    running.discard()
+    assert folder.remove_abandoned(repo) == []
+    assert list(repo.private("sites").iterdir()) == []

@@ -153,13 +153,13 @@ def test_notes_follow_from_the_data(repo):
         "Human help",
         "Truncated trace",
         "Unreviewed",
-        "Superseded",
     ]
     for note in notes:
         assert note in page(f"attempts/{odd.run_id}").text
         assert note in page("providers/resend").text
         assert note not in page(f"attempts/{plain.run_id}").text + page().text
     assert "Few attempts" in page().text
+    assert "Superseded protocol" in page(f"attempts/{odd.run_id}").text
 
 
 @given(st.text("+-@ \n\"'`\\/*<>&;if0"))
@@ -167,3 +167,36 @@ def test_highlighting_changes_no_text(diff):
     marked = highlight_diff(diff, "send.js")
     assert html.unescape(re.sub("<[^>]*>", "", marked)) == diff.removesuffix("\n") + "\n"
     assert all(line.count("<i ") == line.count("</i>") for line in marked.split("\n"))
+
+
+def test_a_failure_is_named_by_what_went_wrong_and_whose_it_was(repo):
+    stories = {"postmark": ["failed"] * 3, "resend": ["leak", "engine-down", "passed"]}
+    leak = add_study(repo, "one", stories)[3]
+    page = data_pages(repo)
+    stumbles = page("studies/one").section("stumbles")
+    assert (
+        "Not accepted by the provider \xd73" in stumbles and "Key leaked \xd71 The agent leaked" in stumbles
+    )
+    assert "Agent's harness error Key leaked" in page(f"attempts/{leak.run_id}").text
+    for folder in ("", "providers/resend"):
+        assert "secret-kept" not in page(folder).text
+        assert "Agent's harness error Key leaked" in page(folder).text
+    assert "What counts" in page().section("ranking")
+    assert "Task run" not in page().section("ranking") and "not from this study alone" in page().text
+    resend = next(row for row in page.table("rankings") if row["provider"] == "resend")
+    assert (resend["harness_errors"], resend["agent_errors"]) == ("2", "1")
+
+
+@pytest.mark.parametrize(
+    ("passes", "sentence"),
+    [
+        ((3, 3, 3), "All 3 ranked providers tie, at 100%."),
+        ((3, 1, 3), "Loops and Resend tie for first, at 100%."),
+        ((1, 2, 1), "Nylas has the highest rate, with 2 of 3."),
+    ],
+)
+def test_the_ranking_is_said_in_a_sentence_above_its_table(repo, passes, sentence):
+    stories = [["passed"] * number + ["failed"] * (3 - number) for number in passes]
+    add_study(repo, "one", dict(zip(("loops", "nylas", "resend"), stories, strict=True)))
+    above = data_pages(repo)().section("ranking").partition("Rank Provider")[0]
+    assert f"{sentence} This study does not separate the providers" in above

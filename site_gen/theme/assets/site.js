@@ -11,9 +11,36 @@ addEventListener("load", () => {
   document.querySelectorAll(".md-typeset__scrollwrap").forEach((box) => (box.tabIndex = 0));
 });
 
+// The theme opens its menu and its search with labels, which a keyboard cannot reach.
+for (const label of document.querySelectorAll(".md-header__inner > label[aria-label]")) {
+  const toggle = label.control;
+  const button = Object.assign(document.createElement("button"), { className: label.className, innerHTML: label.innerHTML });
+  button.setAttribute("for", toggle.id); // The theme's styles go by it.
+  button.setAttribute("aria-label", label.getAttribute("aria-label"));
+  button.setAttribute("aria-expanded", false);
+  label.replaceWith(button);
+  button.addEventListener("click", () => toggle.click());
+  toggle.addEventListener("change", () => {
+    button.setAttribute("aria-expanded", toggle.checked);
+    const first = toggle.id === "__drawer" ? ".md-sidebar--primary a.md-nav__link--active" : ".md-search__input";
+    if (toggle.checked) document.querySelector(first)?.focus({ preventScroll: true });
+  });
+  addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !toggle.checked || toggle.id !== "__drawer") return;
+    toggle.click();
+    button.focus();
+  });
+}
+
+// Of a shell session, Copy takes the commands, without their prompts and their output.
+for (const code of document.querySelectorAll(".md-typeset pre > code")) {
+  const commands = code.textContent.startsWith("$ ") && code.textContent.match(/(?<=^\$ )(?:.*\\\n)*.*/gm);
+  if (commands) code.dataset.copy = commands.join("\n");
+}
+
 // Unfolds the step or file that an address points to.
 function unfoldTarget() {
-  const fold = document.getElementById(location.hash.slice(1))?.querySelector(":scope > details");
+  const fold = document.getElementById(location.hash.slice(1))?.querySelector(":scope:not(section) > details");
   if (fold) fold.open = true;
 }
 addEventListener("hashchange", unfoldTarget);
@@ -32,15 +59,22 @@ const filters = document.querySelector("form.filters");
 if (filters) enhanceList(filters, document.querySelector("#attempts"));
 
 // Filters and sorts all attempts, not only this page's, so it loads the other rows when first used.
+// The address holds the view, so that it can be shared and survives Back.
 function enhanceList(form, table) {
   const pageSize = Number(form.dataset.pageSize);
+  const fields = [...form.querySelectorAll("input, select")];
+  const choices = fields.filter((field) => field.options && field.name !== "sort");
+  const headings = [...table.tHead.rows[0].cells];
+  const columns = headings.map((heading) => heading.textContent.toLowerCase());
   const more = document.querySelector("#more");
-  let loading, sort, shown;
+  const failure = document.querySelector("#load-failed");
+  let loading, shown;
 
   function load() {
     return (loading ??= new Promise((resolve) => {
       const script = Object.assign(document.createElement("script"), { src: "rows.js" });
-      script.onload = () => {
+      script.onload = script.onerror = () => {
+        if (!window.attemptRows) return resolve((loading = undefined));
         const holder = document.createElement("template");
         holder.innerHTML = window.attemptRows.join(""); // Escaped when the site was built.
         resolve([...holder.content.children]);
@@ -50,22 +84,34 @@ function enhanceList(form, table) {
   }
 
   function matches(row) {
-    const text = row.textContent.toLowerCase();
-    const words = form.elements.words.value.toLowerCase().split(/\s+/);
-    const chosen = [...form.querySelectorAll("select")].filter((select) => select.value);
-    return words.every((word) => text.includes(word)) && chosen.every((s) => row.dataset[s.name] === s.value);
+    const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
+    // A number is a whole word, or 429 would find every run ID with those digits.
+    const holds = (word) => (/^\d{3}$/.test(word) ? new RegExp(`\\b${word}\\b`).test(text) : text.includes(word));
+    return (
+      form.elements.words.value.toLowerCase().split(/\s+/).every(holds) &&
+      choices.every(({ name, value }) => !value || row.dataset[name].split(" ").includes(value))
+    );
   }
 
-  function compare(first, second) {
-    const [a, b] = [first, second].map((row) => row.cells[sort.column].dataset.sort ?? row.cells[sort.column].textContent.trim());
-    if (a === "" || b === "") return (a === "") - (b === ""); // What is not reported is never the cheapest.
-    return sort.sign * (isNaN(a - b) ? a.localeCompare(b) : a - b);
+  function sort(rows) {
+    const chosen = form.elements.sort.value;
+    const column = columns.indexOf(chosen.replace("-", ""));
+    const sign = chosen.startsWith("-") ? -1 : 1;
+    headings.forEach((heading) => heading.removeAttribute("aria-sort"));
+    if (column < 0) return rows;
+    headings[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    return rows.sort((first, second) => {
+      const [a, b] = [first, second].map((row) => row.cells[column].dataset.sort ?? row.cells[column].textContent.trim());
+      if (a === "" || b === "") return (a === "") - (b === ""); // What is not reported is never the cheapest.
+      return sign * (isNaN(a - b) ? a.localeCompare(b) : a - b);
+    });
   }
 
   async function show(limit = pageSize) {
     const rows = await load();
-    const found = rows.filter(matches);
-    if (sort) found.sort(compare);
+    failure.hidden = Boolean(rows);
+    if (!rows) return;
+    const found = sort(rows.filter(matches));
     shown = limit;
     table.tBodies[0].replaceChildren(...found.slice(0, shown));
     form.elements.count.value = `${found.length} of ${rows.length} attempts`;
@@ -73,18 +119,36 @@ function enhanceList(form, table) {
     document.querySelector(".pager")?.remove();
   }
 
-  [...table.tHead.rows[0].cells].forEach((heading, column, headings) => {
+  function writeAddress() {
+    const query = String(new URLSearchParams(fields.filter((field) => field.value).map((field) => [field.name, field.value])));
+    history.replaceState(null, "", query ? `?${query}` : location.pathname);
+    show();
+  }
+
+  function readAddress() {
+    const query = new URLSearchParams(location.search);
+    for (const field of fields) {
+      const value = query.get(field.name) ?? "";
+      // A choice that this site lacks finds nothing, which is truer than finding everything.
+      if (choices.includes(field) && ![...field.options].some((option) => option.value === value)) field.add(new Option(value));
+      field.value = value;
+      if (value) field.closest("label").hidden = false;
+    }
+    if (loading || fields.some((field) => field.value)) show();
+  }
+
+  headings.forEach((heading, column) => {
     const button = Object.assign(document.createElement("button"), { textContent: heading.textContent });
     heading.replaceChildren(button);
     button.addEventListener("click", () => {
-      sort = { column, sign: sort?.column === column ? -sort.sign : 1 };
-      headings.forEach((other) => other.removeAttribute("aria-sort"));
-      heading.setAttribute("aria-sort", sort.sign > 0 ? "ascending" : "descending");
-      show();
+      form.elements.sort.value = (form.elements.sort.value === columns[column] ? "-" : "") + columns[column];
+      writeAddress();
     });
   });
-  form.addEventListener("input", () => show());
+  form.addEventListener("input", writeAddress);
   form.addEventListener("submit", (event) => event.preventDefault());
   more.addEventListener("click", () => show(shown + pageSize));
+  failure.querySelector("button").addEventListener("click", () => show());
+  readAddress();
   form.hidden = false;
 }

@@ -1,0 +1,73 @@
+"""What an attempt's page offers for download: each file of its bundle, and one archive of them all."""
+
+import io
+import tarfile
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from isal import igzip
+
+from bench.archive.bundles import MANIFEST
+from bench.model.bundle import ManifestEntry
+from site_gen.writer import Writer
+
+COMPRESS_FROM = 16_000
+"""Smaller files are served as they are, so that a browser opens them."""
+SMALL_BUNDLE = 100_000
+ARCHIVED_ATTEMPTS = 500
+"""A larger bundle has an archive while it is among so many newest, as that doubles the room it takes."""
+
+
+class Downloads(NamedTuple):
+    files: dict[str, tuple[ManifestEntry, str | None]]
+    """By name in the bundle: the file, and the name that it is served under, if it is."""
+    archive: str | None
+
+
+def newest(run_ids: Iterable[str]) -> set[str]:
+    by_day = sorted(run_ids, key=lambda run_id: run_id[-len("2000-01-01-00000000") :])
+    return set(by_day[-ARCHIVED_ATTEMPTS:])
+
+
+def write_downloads(
+    writer: Writer, bundle: Path, manifest_sha256: str, listed: Collection[ManifestEntry], *, recent: bool
+) -> Downloads:
+    """`listed` is empty for a purged attempt, of which only the manifest is left."""
+    contents = {name: (bundle / name).read_bytes() for name in (MANIFEST, *(e.path for e in listed))}
+    itself = ManifestEntry(path=MANIFEST, size=len(contents[MANIFEST]), sha256=manifest_sha256)
+    folder = f"attempts/{bundle.name}"
+    files = {e.path: (e, _serve(writer, folder, e.path, contents[e.path])) for e in (itself, *listed)}
+    if not listed or not (recent or sum(entry.size for entry in listed) <= SMALL_BUNDLE):
+        return Downloads(files, None)
+    archive = f"{bundle.name}.tar.gz"
+    writer.file(f"{folder}/{archive}", _compress(_tar(bundle.name, contents)))
+    return Downloads(files, archive)
+
+
+def _serve(writer: Writer, folder: str, name: str, content: bytes) -> str | None:
+    """Raw evidence is never served as HTML."""
+    if len(content) < COMPRESS_FROM:
+        name = name if name.endswith((".json", ".txt")) else f"{name}.txt"
+    elif name == "trace.json":
+        return None  # It repeats stdout.txt, and would take a third of the site's room.
+    else:
+        name, content = f"{name}.gz", _compress(content)
+    writer.file(f"{folder}/{name}", content)
+    return name
+
+
+def _tar(folder: str, contents: Mapping[str, bytes]) -> bytes:
+    """With no times and no owners, so that builds are byte-identical."""
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        for name, content in contents.items():
+            member = tarfile.TarInfo(f"{folder}/{name}")
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return file.getvalue()
+
+
+def _compress(content: bytes) -> bytes:
+    # With zlib, compressing is the largest single cost of a build.
+    return igzip.compress(content, compresslevel=1, mtime=0)

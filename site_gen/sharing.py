@@ -1,0 +1,142 @@
+"""What leaves the site: a study in a sentence, its citation, the feed, the sitemap and the badges."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from bench.model.text import one_line
+from bench.results.collection import ProviderResults, Results, StudyResults
+from site_gen.formats import day, percent
+from site_gen.writer import Writer
+
+MODE_SENTENCES = {
+    "live": "A real agent and model, against the real providers.",
+    "lab": "A real agent and model, against simulated providers. It says nothing about their real services.",
+    "rehearsal": "Scripted, with simulated providers. Nothing was paid, and it says nothing about them.",
+}
+NOT_SEPARATED = "This study does not separate the providers: their intervals all overlap."
+FEED_ENTRIES = 50
+
+
+class Citation(NamedTuple):
+    text: str
+    bibtex: str
+
+
+class Badge(NamedTuple):
+    text: str
+    markdown: str | None
+    """To embed it; None without the site's address."""
+
+
+def study_title(study: StudyResults) -> str:
+    kind = {"live": "Study", "lab": "Lab study", "rehearsal": "Rehearsed study"}[study.mode]
+    return f"{kind} {study.name}"
+
+
+def headline(study: StudyResults, titles: Mapping[str, str]) -> str:
+    """Who did best in a ranked study. It names all who share the first rank."""
+    ranked = [placing for placing in study.placings if placing.rank is not None]
+    leaders = [placing for placing in ranked if placing.rank == 1]
+    if not leaders:
+        return "No provider has enough counted attempts for a rank."
+    first, names = leaders[0], [titles[placing.provider] for placing in leaders]
+    if len(leaders) == 1:
+        verb = "passed" if len(ranked) == 1 else "has the highest rate, with"
+        return f"{names[0]} {verb} {first.passes} of {first.counted}."
+    rate = percent(first.passes / first.counted)
+    if len(leaders) == len(ranked):
+        return f"{'Both' if len(ranked) == 2 else f'All {len(ranked)}'} ranked providers tie, at {rate}."
+    return f"{', '.join(names[:-1])} and {names[-1]} tie for first, at {rate}."
+
+
+def describe(study: StudyResults, titles: Mapping[str, str]) -> str:
+    """For a page's description and the feed. It holds no text from a bundle or a plan, but for names."""
+    sentences = [f"{study_title(study)}, with {study.entry.spec.agent}.", MODE_SENTENCES[study.mode]]
+    sentences.append(headline(study, titles) if study.ranked else "It is not ranked.")
+    sentences += [NOT_SEPARATED] * study.overlaps
+    sentences += ["The model ran at the operator's own endpoint."] * study.entry.spec.own_endpoint
+    sentences += ["Another model answered than was planned."] * bool(study.other_models)
+    return " ".join([*sentences, "Attested." if study.attested_by else "Self-reported."])
+
+
+def last_day(study: StudyResults) -> datetime:
+    """When its last attempt ended, or else when it was planned."""
+    return max([study.entry.spec.planned_at, *(each.attempt.ended_at for each in study.state.summaries)])
+
+
+def citation(writer: Writer, study: StudyResults) -> Citation:
+    spec, when = study.entry.spec, last_day(study).astimezone(UTC)
+    simulated = "" if study.mode == "live" else " (simulated providers)"
+    title = f"{study_title(study)}{simulated}: {spec.agent} under protocol {spec.protocol.version}"
+    url = writer.base and writer.address(f"studies/{study.name}/index.html")
+    note = f"Plan SHA-256 {study.entry.sha256}"
+    name = one_line(writer.site.name)
+    fields = {"author": f"{{{_tex(name)}}}", "title": f"{{{title}}}", "year": when.year}
+    fields |= {"date": when.date(), "url": url.replace("{", "%7B").replace("}", "%7D"), "note": note}
+    lines = "".join(f"  {field} = {{{value}}},\n" for field, value in fields.items() if value)
+    text = f"{name} ({when.year}). {title}. {day(when)}. {note}. {url}"
+    return Citation(text.strip(), f"@misc{{{study.name}-{study.entry.sha256[:8]},\n{lines}}}\n")
+
+
+def write_feed(writer: Writer, results: Results, titles: Mapping[str, str], since: datetime) -> None:
+    """A study enters it with its first published attempt. `since` dates a feed that has none."""
+    published = [(_changed(study), study) for study in results.studies.values() if study.attempts]
+    published.sort(key=lambda pair: pair[0], reverse=True)
+    entries = [
+        {
+            "id": uuid.UUID(study.entry.sha256[:32]).urn,
+            "title": study_title(study),
+            "updated": _timestamp(changed),
+            "summary": describe(study, titles),
+            "study": study,
+        }
+        for changed, study in published[:FEED_ENTRIES]
+    ]
+    site_id = uuid.UUID(hashlib.sha256(writer.site.name.encode()).hexdigest()[:32]).urn
+    feed = writer.render(
+        "feed.xml",
+        feed_id=writer.base or site_id,
+        base=writer.base,
+        updated=_timestamp(published[0][0] if published else since),
+        entries=entries,
+    )
+    writer.file("feed.xml", feed)
+
+
+def write_sitemap(writer: Writer, written: Iterable[str]) -> None:
+    """Lists the pages that the writer has written, and the `written` ones."""
+    addresses = sorted(map(writer.address, {*writer.pages, *written}))
+    writer.file("sitemap.xml", writer.render("sitemap.xml", addresses=addresses))
+
+
+def write_badge(writer: Writer, provider: ProviderResults) -> Badge | None:
+    """From the newest live study in which the provider has a rank. Without one there is no badge."""
+    found = (pair for pair in provider.placings if pair[0].mode == "live" and pair[1].rank is not None)
+    if not (newest := next(found, None)):
+        return None
+    study, placing = newest
+    left = one_line(writer.site.name, 40)
+    right = f"{provider.spec.title}: {placing.passes} of {placing.counted} passed"
+    right += f" · {study.name}, {day(last_day(study))}"
+    path = f"providers/{placing.provider}/badge.svg"
+    widths = {"left_width": round(len(left) * 6.5) + 12, "right_width": round(len(right) * 6.2) + 12}
+    writer.file(path, writer.render("badge.svg", left=left, right=right, **widths))
+    page = writer.address(f"providers/{placing.provider}/index.html")
+    markdown = f"[![Benchmark result]({writer.address(path)})]({page})" if writer.base else None
+    return Badge(f"{left}: {right}", markdown)
+
+
+def _changed(study: StudyResults) -> datetime:
+    return max([last_day(study), *(note.at for listing in study.attempts for note in listing.state.notes)])
+
+
+def _timestamp(when: datetime) -> str:
+    return f"{when.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _tex(text: str) -> str:
+    return re.sub(r"[&%$#_]", r"\\\g<0>", re.sub(r"[\\{}~^]", " ", text))
