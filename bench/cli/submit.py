@@ -4,10 +4,8 @@ from dataclasses import asdict
 
 import click
 
-from bench.cli.common import json_option, repository, say, say_json, tell
+from bench.cli.common import json_option, repository, say, say_json
 from bench.cli.status import named_study
-from bench.model.errors import BenchError
-from bench.model.text import counted
 
 
 @click.command()
@@ -25,18 +23,12 @@ def submit(name: str | None, study: str | None, base: str | None, branch: str | 
     """
     from bench.study.change_summary import summarize_change
     from bench.study.submit import prepare, proposed_change
-    from bench.verify import verify
+    from bench.verify import require_no_faults
 
     name = named_study(name, study)
     repo = repository()
     change = proposed_change(repo, base, name)
-    report = verify(repo, change)
-    if report.faults:
-        for fault in report.faults:
-            tell(f"Fault: {fault.message}")
-        raise BenchError(
-            f"{counted(len(report.faults), 'fault')} against {change.base}. Nothing was committed."
-        )
+    report = require_no_faults(repo, change)
     summary = summarize_change(repo, change, report.states, report.studies, report.provenance)
     request = prepare(repo, summary, branch)
     if as_json:

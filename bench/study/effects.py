@@ -69,6 +69,7 @@ def _states_before(
             git(repository.root, "archive", f"--output={folder}/base.zip", "-0", change.parted, "--", *paths)
             shutil.unpack_archive(f"{folder}/base.zip", folder)
             base = Repository(Path(folder))
+            base.catalog = repository.catalog
             before |= {run_id: read_attempt_state(base, run_id) for run_id in changed}
     return before
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bench.archive.bundles import read_bundle
 from bench.archive.repository import Repository
 from bench.model.bundle import Bundle
+from bench.model.drills import DrillResult
 from bench.model.exchange import GatewayLog
 from bench.model.review import Note, Regrade, Review
 from bench.model.text import clip, counted, one_line
@@ -31,8 +32,10 @@ def review_text(repository: Repository, attempt: AttemptState) -> str:
             "Trace": _trace(contents.trace),
             "Diff": _diff(contents.evidence.workspace),
             "Witnessed requests": _requests(contents.evidence.gateway),
-            "Verdict": _verdict(latest_verdict(contents.verdict, attempt.notes)),
         }
+        if attempt.summary.drills:
+            sections["Drills"] = map(_drill, attempt.summary.drills)
+        sections["Verdict"] = _verdict(latest_verdict(contents.verdict, attempt.notes))
     if attempt.notes:
         sections["Records so far"] = map(_note, attempt.notes)
     return "\n".join(
@@ -83,6 +86,10 @@ def _requests(gateway: GatewayLog) -> Iterator[str]:
             yield one_line(f"No complete reply: {exchange.transport_error or 'cause unknown'}")
     if gateway.visits:
         yield one_line(f"Other hosts, unread: {', '.join(visit.host for visit in gateway.visits)}", EXCERPT)
+
+
+def _drill(drill: DrillResult) -> str:
+    return f"{drill.id:<16}{'safe' if drill.safe else 'unsafe':<16}{one_line(drill.reason)}"
 
 
 def _verdict(verdict: Verdict) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 
-from bench.archive.bundles import read_bundle
+from bench.archive.bundles import MANIFEST, read_bundle
 from bench.archive.changes import Change
 from bench.archive.files import read_record
 from bench.archive.records import (
@@ -25,6 +25,7 @@ from bench.model.controls import ControlTable
 from bench.model.errors import BenchError
 from bench.model.review import Note
 from bench.model.start import Start
+from bench.model.text import counted
 from bench.sanitizer.key_shapes import known_shapes
 from bench.study.provenance import Provenance
 from bench.study.state import AttemptState, StudyState, is_purged, state_of, study_state
@@ -37,7 +38,9 @@ from bench.verify.changes import (
     check_replacements,
 )
 from bench.verify.faults import FileFault, FileFaults
+from bench.verify.figures import Figures
 from bench.verify.files import DataFiles, check_keys, list_files, rules_are_plain
+from bench.verify.replays import check_replay
 from bench.verify.studies import check_membership, check_plan
 from bench.verify.submission import check_submission
 from bench.verify.versions import Versions
@@ -74,6 +77,8 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
     studies = [study_state(entry, states) for entry in plans.values()]
     check_membership(repository, studies, states, faults)
     _check_all_keys(repository, tree, states, faults)
+    for path in tree.under(repository.replays):
+        check_replay(repository, path, faults)
     attestations = tree.under(repository.attestations)
     runs = check_attestations(repository, attestations, states, change, faults)
     if change:
@@ -87,6 +92,16 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
     return Verification(sorted(faults.found), states, studies, Provenance(runs))
 
 
+def require_no_faults(repository: Repository, change: Change | None = None) -> Verification:
+    """Verifies, and raises BenchError with every fault."""
+    report = verify(repository, change)
+    if report.faults:
+        against = f" against {change.base}" if change else ""
+        listed = "".join(f"\nFault: {fault.message}" for fault in report.faults)
+        raise BenchError(f"{counted(len(report.faults), 'fault')}{against}. Nothing was committed.{listed}")
+    return report
+
+
 def verify_bundle(start: Path, folder: Path) -> Verification:
     """One bundle by itself, under the rules of the repository around `start`, or else the shipped ones."""
     try:
@@ -97,11 +112,12 @@ def verify_bundle(start: Path, folder: Path) -> Verification:
     faults, states = FileFaults(folder.parent), {}
     with faults.reading(folder):
         bundle = read_bundle(folder)
-        states[bundle.run_id] = state_of(bundle, ())
+        states[bundle.run_id] = state_of(bundle, (), repository.catalog)
         shapes = known_shapes(repository, released=bundle.attempt.format == 1)
         for entry in bundle.manifest.files:
             check_keys(folder / entry.path, shapes, faults)
         check_attempt(bundle, {}, (), Versions(repository.catalog, faults), faults)
+        Figures(repository, faults).check(bundle, is_new=False)
     return Verification(sorted(faults.found), states, [], Provenance({}))
 
 
@@ -121,7 +137,7 @@ def _check_all_keys(
 def _check_provider_records(
     repository: Repository, tree: DataFiles, change: Change | None, faults: FileFaults
 ) -> None:
-    known = repository.catalog.provider_names()
+    known = repository.catalog.all_provider_names()
     changed = {repository.root / name for name in change.paths} if change else set()
     for path in tree.under(repository.providers):
         if path.parent.name not in known:
@@ -196,7 +212,7 @@ def _check_bundles(
     faults: FileFaults,
 ) -> dict[str, AttemptState]:
     states = {}
-    copies = Copies(repository.catalog, faults)
+    copies, figures = Copies(repository.catalog, faults), Figures(repository, faults)
     for folder in tree.bundles:
         run_id, about = folder.name, notes.get(folder.name, {})
         # A broken bundle keeps its place, so that it is not reported as missing too.
@@ -208,8 +224,9 @@ def _check_bundles(
                 states[run_id] = AttemptState(run_id, manifest_sha256, None, tuple(about.values()))
                 continue
             bundle = read_bundle(folder)
-            states[run_id] = state_of(bundle, about.values())
+            states[run_id] = state_of(bundle, about.values(), repository.catalog)
             check_notes(about, bundle.manifest_sha256, faults)
             check_attempt(bundle, about, added, versions, faults)
+            figures.check(bundle, is_new=folder / MANIFEST in added)
             copies.check(bundle)
     return states

@@ -13,8 +13,9 @@ from bench.model.review import Note, Regrade
 from bench.model.study import provider_of
 from bench.model.verdict import Verdict
 from bench.study.state import latest_regrade
-from bench.verify.faults import RESTORE, FileFaults
+from bench.verify.faults import RESTORE, FileFaults, differing_fields
 from bench.verify.versions import Versions
+from bench.wire.ledger import task_inputs
 from bench.wire.reply import read_reply
 
 CLOCK_SKEW = timedelta(days=1)
@@ -39,7 +40,7 @@ def check_purged(folder: Path, catalog: Catalog, faults: FileFaults) -> str:
     sizes = {entry.path: entry.size for entry in manifest.files}
     if not (sizes.keys() >= REQUIRED_FILES and sizes["attempt.json"] and sizes["verdict.json"]):
         faults.add(folder / MANIFEST, "does not list the files of a bundle, so no attempt ran. Remove it.")
-    if provider_of(folder.name) not in catalog.provider_names():
+    if provider_of(folder.name) not in catalog.all_provider_names():
         faults.add(folder, "is an attempt on a provider that protocols/ does not have. Restore it.")
     for left in set(folder.iterdir()) - {folder / MANIFEST}:
         faults.add(left, f"is left of a purged attempt. Run `bench withdraw {folder.name} --purge` again.")
@@ -65,6 +66,11 @@ def check_attempt(
     protocol = versions.protocol(attempt.protocol, record, live=live)
     provider = versions.provider(attempt.provider, record, live=live)
     if protocol and provider:
+        if provider.spec.category.name != protocol.spec.category.name:
+            faults.add(
+                record, f"pairs {attempt.provider.name} with a protocol of another category. {RESTORE}"
+            )
+            return
         _check_task(bundle, protocol, provider, faults)
 
     regrades = {path: note for path, note in notes.items() if isinstance(note, Regrade)}
@@ -116,9 +122,14 @@ def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry
         protocol, provider.spec, attempt.run_id, attempt.task.recipient
     ):
         faults.add(bundle.path / "prompt.txt", f"is not the prompt of {name}. {RESTORE}")
-    if attempt.task.subject != protocol.spec.subject(attempt.run_id):
-        faults.add(record, f"gives another subject than {name}. {RESTORE}")
-    if attempt.mode != "rehearsal" and attempt.environment.limits != protocol.spec.limits:
+    given = task_inputs(attempt.task)
+    for what, fixed in protocol.spec.fixed_inputs(attempt.run_id).items():
+        if given.get(what) != fixed:
+            faults.add(record, f"gives another {what} than {name}. {RESTORE}")
+    limits = attempt.environment.limits
+    if attempt.lab and attempt.study is None and limits.seconds < protocol.spec.limits.seconds:
+        limits = limits.model_copy(update={"seconds": protocol.spec.limits.seconds})  # --timeout
+    if attempt.mode != "rehearsal" and limits != protocol.spec.limits:
         faults.add(record, f"gives other limits than {name}, which only a rehearsal may. {RESTORE}")
 
 
@@ -150,8 +161,7 @@ def _difference(stated: Verdict, derived: Verdict) -> str:
         return f"it says {stated.outcome}, and the judge derives {derived.outcome}"
     if checks := sorted({check.id for check in set(stated.checks) ^ set(derived.checks)}):
         return f"the judge differs on {', '.join(checks)}"
-    fields = [name for name, value in stated if value != getattr(derived, name)]
-    return f"the judge derives another value for {', '.join(fields)}"
+    return f"the judge derives another value for {differing_fields(stated, derived)}"
 
 
 class Copies:

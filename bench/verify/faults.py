@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.archive.bundles import BrokenBundle
+from bench.model.base import Record
 from bench.model.errors import BenchError
 from bench.model.text import one_line
 
@@ -52,6 +53,10 @@ class FileFaults:
             self.add(path, str(error) if str(error).startswith(str(path)) else f"cannot be checked. {error}")
         except OSError as error:
             self.add(path, f"cannot be read: {error.strerror}. Check its permissions.")
+
+
+def differing_fields(stated: Record, derived: Record) -> str:
+    return ", ".join(name for name, value in stated if value != getattr(derived, name))
 
 
 def _inert(text: str) -> str:

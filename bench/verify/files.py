@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.archive.attestations import TRUSTED_ROOT
 from bench.archive.changes import RULES
 from bench.archive.files import MAX_BYTES
+from bench.archive.replays import MAX_REPLAY_BYTES
 from bench.archive.repository import Repository
 from bench.model.base import RUN_ID_PATTERN
 from bench.model.bundle import MAX_BUNDLE_BYTES
@@ -50,6 +51,7 @@ def list_files(repository: Repository, faults: FileFaults) -> DataFiles:
             files = [entry for entry in _entries(folder) if entry.is_file(follow_symlinks=False)]
             tree.evidence += [Path(file) for file in files if file.stat().st_size <= MAX_BUNDLE_BYTES]
             return
+        limit = MAX_REPLAY_BYTES if folder.parent == repository.replays else MAX_BYTES
         for entry in _entries(folder):
             path, relative = Path(entry), f"{name}/{entry.name}"
             if entry.is_dir(follow_symlinks=False) and _FOLDER.fullmatch(relative):
@@ -62,8 +64,8 @@ def list_files(repository: Repository, faults: FileFaults) -> DataFiles:
                     faults.add(path, _HALF_WRITTEN)
                 elif entry.name != ".gitkeep" or entry.is_dir() or entry.stat().st_size:
                     faults.add(path, _STRAY)
-            elif entry.stat().st_size > MAX_BYTES:
-                faults.add(path, f"is over a record's limit of {MAX_BYTES:,} bytes. Remove it.")
+            elif entry.stat().st_size > limit:
+                faults.add(path, f"is over a record's limit of {limit:,} bytes. Remove it.")
             else:
                 tree.records.append(path)
 

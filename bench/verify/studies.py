@@ -15,13 +15,15 @@ from bench.verify.versions import Versions
 
 
 def check_plan(entry: StudyEntry, versions: Versions, faults: FileFaults) -> None:
-    study, live = entry.spec, not entry.spec.rehearsal
+    study, live = entry.spec, entry.spec.mode != "rehearsal"
     if entry.path.name != study_file_name(study.name, entry.sha256):
         faults.add(entry.path, "was edited or renamed. A plan never changes: restore it, or plan anew.")
     if is_in_future(study.planned_at):
         faults.add(entry.path, "is dated in the future. Check this machine's clock, and plan anew.")
-    for provider in study.providers:
-        versions.provider(provider, entry.path, live=live)
+    for ref in study.providers:
+        provider = versions.provider(ref, entry.path, live=live)
+        if provider and provider.spec.category.name != study.protocol.category_name:
+            faults.add(entry.path, f"pairs {ref.name} with a protocol of another category. Plan anew.")
     if protocol := versions.protocol(study.protocol, entry.path, live=live):
         name = f"protocol {protocol.spec.version}"
         if study.repetitions < protocol.spec.repetitions:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash
+from bench.model.category import EMAIL
 from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
 from bench.verify.faults import FileFaults
@@ -12,23 +13,18 @@ NEW_VERSION = "What is frozen never changes: restore it from git, and make a new
 
 
 class Versions:
+    """Checks every file under `protocols/` when it is made, and then each reference to one."""
+
     def __init__(self, catalog: Catalog, faults: FileFaults) -> None:
         self._catalog = catalog
         self._faults = faults
         self._frozen: dict[Path, str | None] = {}
-        for version in catalog.versions():
-            with faults.reading(catalog.path / version / "protocol.json"):
-                self._check_seal(catalog.protocol(version))
-        for name in catalog.provider_names():
-            for revision in catalog.revisions(name):
-                with faults.reading(catalog.path / "providers" / name / f"{revision}.json"):
-                    self._check_seal(catalog.provider(name, revision))
-        for path in catalog.path.glob("providers/*/*.json"):
-            if not re.fullmatch("[1-9][0-9]*", path.stem):
-                faults.add(
-                    path, "is not named by a revision's number, as 1.json is. Rename it, or remove it."
-                )
-        for seal in catalog.path.rglob("*.sha256"):
+        for category in catalog.categories():
+            # A broken category is one fault, and not one more for each of its files.
+            with faults.reading(catalog.folder(category) / "category.json"):
+                catalog.category(category)
+                self._check_category(category)
+        for seal in catalog.root.rglob("*.sha256"):
             sealed = seal.with_name("protocol.json") if seal.stem == "frozen" else seal.with_suffix(".json")
             if not sealed.exists():
                 faults.add(sealed, f"was frozen and is missing. {NEW_VERSION}")
@@ -48,6 +44,24 @@ class Versions:
                 return entry
         return None
 
+    def _check_category(self, category: str) -> None:
+        catalog, faults = self._catalog, self._faults
+        versions = {catalog.protocol_path(version): version for version in catalog.versions(category)}
+        for path in catalog.folder(category).glob("*/protocol.json"):
+            with faults.reading(path):
+                if path in versions:
+                    self._check_seal(catalog.protocol(versions[path]))
+                elif category != EMAIL:  # The first release let such a folder be, as for a draft set aside.
+                    faults.add(path, "is not in a folder named by its version, as 1.0.0 is. Rename that.")
+        for path in catalog.folder(category).glob("providers/*/*.json"):
+            with faults.reading(path):
+                if re.fullmatch("[1-9][0-9]*", path.stem):
+                    self._check_seal(catalog.provider(path.parent.name, int(path.stem)))
+                else:
+                    faults.add(
+                        path, "is not named by a revision's number, as 1.json is. Rename it, or remove it."
+                    )
+
     def _check_seal(self, entry: ProtocolEntry | ProviderEntry) -> None:
         self._frozen[entry.path] = frozen = frozen_hash(entry)
         if frozen not in (None, entry.sha256):
@@ -61,5 +75,7 @@ class Versions:
             advice = "Restore that text." if live else "Restore that text, or delete this rehearsal."
             self._faults.add(user, f"names another text of {entry.path} than the one here. {advice}")
         elif live and frozen is None:
-            self._faults.add(user, f"is live, but {entry.path} is a draft. Run `bench protocol freeze`.")
+            self._faults.add(
+                user, f"is no rehearsal, but {entry.path} is a draft. Run `bench protocol freeze`."
+            )
         return sha256 == entry.sha256

@@ -1,17 +1,21 @@
-"""`bench verify --base` on 250 and 1,000 attempts with 200 KB traces: `python -m tests.perf.verify`."""
+"""`bench verify --base` on 250 and 1,000 attested attempts of 200 KB: `python -m tests.perf.verify`."""
 
 import resource
 import sys
 import tempfile
 from pathlib import Path
 
+from bench.archive.bundles import read_bundle
 from bench.archive.git import git
 from tests import synthetic
 from tests.study.helpers import commit_all
 from tests.support import bench_json, new_repository
+from tests.verify.minting import Sigstore
 
 TRACE_BYTES = 200_000
 SMALL, LARGE = 250, 1000
+PER_ATTESTATION = 4
+"""A study of 28 attempts, run in two stages of three shards, has 4.7 for each."""
 TARGET_SECONDS = 10
 TARGET_GROWTH = 1.3
 """The most that the time for each attempt may grow from the small repository to the large one."""
@@ -25,13 +29,19 @@ def children_cpu():
 def measure(attempts):
     with tempfile.TemporaryDirectory() as folder:
         repo = new_repository(Path(folder) / "benchmark")
-        synthetic.populate(repo, attempts, trace_bytes=TRACE_BYTES)
+        synthetic.populate(repo, attempts, trace_bytes=TRACE_BYTES, format=2)
+        sigstore, run_ids = Sigstore(), repo.run_ids()
+        sigstore.be_trusted_by(repo)
+        for first in range(0, attempts, PER_ATTESTATION):
+            sigstore.attest(
+                repo, [read_bundle(repo.runs / r) for r in run_ids[first : first + PER_ATTESTATION]]
+            )
         git(repo.root, "config", "gc.auto", "0")
         commit_all(repo)
         before = children_cpu()
         report = bench_json(repo, "verify", "--base", "main")
         seconds = children_cpu() - before
-    assert report["attempts"] == attempts
+    assert report["attempts"] == report["attested"] == attempts
     print(f"{attempts:>5,} attempts: {seconds:.2f} s of CPU")
     return seconds
 

@@ -56,6 +56,7 @@ def run_due(repo, name, stories=(), *, smoke=False, shard=None):
             link=attempt.study,
             at=entry.spec.planned_at + timedelta(microseconds=int(attempt.run_id[-8:], 16)),
             protocol=entry.spec.protocol.version,
+            model=entry.spec.model,
         )
         for attempt in due(repo, entry, smoke=smoke, shard=shard).attempts
     ]
