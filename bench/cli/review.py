@@ -1,5 +1,6 @@
 """`bench review`, `bench regrade` and `bench withdraw`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -56,18 +57,8 @@ def review(
         tell(warning)
     if not attempts:
         say("No attempt waits for a review.")
-    for place, attempt in enumerate(attempts, 1):
-        with answers_or("--accept or --reject, and --reason"):
-            choice = (
-                "accept" if accept else "reject" if reject else _decide(repo, attempt, place, len(attempts))
-            )
-            if choice == "quit":
-                break
-            if choice == "skip":
-                continue
-            why = ask_words("Why") if reason is None else reason
-        path = reviewing.review(repo, attempt, accepted=choice == "accept", by=by, reason=why)
-        say(f"{attempt.run_id} ({attempt.outcome}): {choice}ed by {by}, in {path.relative_to(repo.root)}")
+    with answers_or("--accept or --reject, and --reason"):
+        review_each(repo, attempts, by, "accept" if accept else "reject" if reject else None, reason)
     if entry:
         say_step(next_step(read_study_state(repo, entry), unpublished(repo)))
     else:
@@ -124,6 +115,26 @@ def withdraw(run_id: str, purge: bool, yes: bool, reason: str | None, by: str | 
     if purge:
         tell("Earlier commits still hold the files. Revoke any key, and rewrite git's history if need be.")
     tell("`bench submit` prepares the pull request.")
+
+
+def review_each(
+    repo: "Repository",
+    attempts: "Sequence[AttemptState]",
+    by: str,
+    decision: str | None = None,
+    reason: str | None = None,
+) -> None:
+    """Records a decision on each attempt, and asks for what is not given. A person may skip or quit."""
+    from bench.study import review as reviewing
+
+    for place, attempt in enumerate(attempts, 1):
+        choice = decision or _decide(repo, attempt, place, len(attempts))
+        if choice == "quit":
+            return
+        if choice != "skip":
+            why = ask_words("Why") if reason is None else reason
+            path = reviewing.review(repo, attempt, accepted=choice == "accept", by=by, reason=why)
+            say(f"{attempt.run_id} ({attempt.outcome}): {choice}ed by {by}, in {path.relative_to(repo.root)}")
 
 
 def _decide(repo: "Repository", attempt: "AttemptState", place: int, total: int) -> str:

@@ -1,0 +1,100 @@
+"""`bench publish`, as one person at a terminal uses it."""
+
+from dataclasses import replace
+
+import pytest
+
+from bench.archive.git import git
+from bench.batch import publish
+from bench.batch.readiness import ReadinessCheck
+from bench.batch.run import run_batches
+from bench.batch.runner import BatchResult
+from bench.rehearsal.stage import Rehearsal
+from bench.rehearsal.steps import Script
+from tests import synthetic
+from tests.rehearsing import HONEST, delivered
+from tests.study.helpers import cli, run_due, state
+
+ACCEPT = "a\nIt is sound.\n"
+
+
+def test_a_rehearsed_study_is_published_in_three_sittings_and_nothing_runs_twice(repo, monkeypatch):
+    def without_an_sdk(repository, options, *rest):
+        rehearsal = Rehearsal(script=Script(name="honest", text=HONEST))
+        return run_batches(repository, replace(options, rehearsal=rehearsal), *rest)
+
+    monkeypatch.setattr(publish, "run_batches", without_an_sdk)
+    cli(repo, "plan", "trial", "resend", "--rehearse", "--agent", "script", "--operator", "Another name")
+    (repo.root / "notes.txt").write_text("mine")
+    command = "publish", "Trial", "--sandbox", "local"
+    first = cli(repo, *command, status=1)
+    assert "Witnessed requests" in first.stdout and "`bench publish trial` goes on" in first.stderr
+    assert len(repo.run_ids()) == 1
+    assert "2 attempts still to review" in cli(repo, *command, input=ACCEPT * 2 + "q\n", status=1).stderr
+    last = cli(repo, *command, input=ACCEPT + "r\nIn doubt.\n")
+    assert "resend: 2 of 3 passed\ntrial is committed, and self-reviewed." in last.stdout
+
+    study = state(repo, "trial")
+    assert study.reviewed and study.self_reviewed and sorted(delivered(repo)) == sorted(study.run_ids)
+    assert git(repo.root, "status", "--porcelain", "--branch") == "## main\n?? notes.txt\n"
+    head = git(repo.root, "rev-parse", "HEAD")
+    cli(repo, *command)
+    assert git(repo.root, "rev-parse", "HEAD") == head
+
+
+@pytest.fixture
+def live(repo, monkeypatch):
+    """A live study, whose attempts are made up. Their outcomes are taken from the returned list."""
+    stories = []
+
+    def make_up(repository, options, _progress, confirm):
+        if confirm:
+            confirm()
+        del stories[: len(run_due(repository, options.study, stories, smoke=options.smoke))]
+        return BatchResult()
+
+    monkeypatch.setattr(publish, "run_batches", make_up)
+    monkeypatch.setattr(publish, "build_missing_image", lambda *_: None)
+    monkeypatch.setattr(publish, "study_readiness", lambda *_: [ReadinessCheck("resend", "ready", "Yes.")])
+    cli(repo, "plan", "winter", "resend", "--protocol", "2.0.0")
+    monkeypatch.setattr(synthetic, "CLI_VERSION", state(repo, "winter").entry.spec.cli_version)
+    return stories
+
+
+def test_nothing_live_starts_unasked(repo, live):
+    assert "not confirmed" in cli(repo, "publish", "winter", input="n\n", status=1).stderr
+    assert not repo.run_ids()
+
+
+@pytest.mark.parametrize(("answer", "rate"), [("y", "3 of 3"), ("n", "2 of 2")])
+def test_a_replacement_is_offered_before_the_review_closes_the_study(repo, live, answer, rate):
+    live += ["passed", "engine-down"]
+    done = cli(repo, "publish", "winter", "--yes", input=f"{ACCEPT}{answer}\n{ACCEPT * 4}")
+    assert "The engine is down" in done.stderr and f"resend: {rate} passed" in done.stdout
+
+
+@pytest.mark.parametrize(("story", "typed"), [("engine-down", ""), ("failed", "r\nThe key is wrong.\n")])
+def test_a_bad_smoke_attempt_stops_it_until_the_next_start(repo, live, story, typed):
+    live.append(story)
+    assert "Fix the cause" in cli(repo, "publish", "winter", "--yes", input=typed, status=1).stderr
+    assert len(repo.run_ids()) == 1
+    cli(repo, "publish", "winter", "--yes", input=ACCEPT * 4)
+    assert len(repo.run_ids()) == 5
+
+
+def test_a_fault_is_found_before_anything_is_spent(repo, live):
+    (repo.root / "data/stray.txt").write_text("")
+    assert "data/stray.txt" in cli(repo, "publish", "winter", "--yes", status=1).stderr
+    assert not repo.run_ids()
+
+
+def test_it_names_the_rules_that_a_push_would_leave_behind(repo, live):
+    cli(repo, "protocol", "new", "loops")
+    assert "not committed: protocols" in cli(repo, "publish", "winter", "--yes", input=ACCEPT * 4).stderr
+
+
+def test_readiness_names_all_that_a_live_study_lacks(repo):
+    cli(repo, "plan", "winter", "resend")
+    unset = dict.fromkeys(["RESEND_API_KEY", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"])
+    words = cli(repo, "publish", "winter", "--yes", status=1, env=unset).stderr
+    assert all(part in words for part in ("Nothing was started", "RESEND_API_KEY", "ANTHROPIC_API_KEY"))
