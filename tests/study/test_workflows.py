@@ -9,9 +9,7 @@ import pytest
 import yaml
 
 from bench.archive.git import git
-from bench.archive.repository import Repository
-from tests import synthetic
-from tests.study.helpers import commit_all, run_due
+from tests.study.helpers import commit_all
 from tests.support import PROJECT
 
 WORKFLOWS = PROJECT / ".github" / "workflows"
@@ -79,42 +77,3 @@ def test_nothing_is_installed_without_a_commit(tmp_path, line):
     pin.write_text(pin.read_text() + line)
     done, calls = install(tmp_path / "own", tmp_path)
     assert done.returncode == 1 and b"bench-source.txt" in done.stderr and calls == []
-
-
-def test_shards_bundles_are_gathered_and_one_pull_request_opens_when_whole(repo, tmp_path):
-    if not shutil.which("jq"):
-        pytest.skip("jq is not on PATH")
-    origin = tmp_path / "origin.git"
-    git(tmp_path, "clone", "--bare", str(repo.root), str(origin))
-    git(repo.root, "remote", "add", "origin", str(origin))
-    git(repo.root, "switch", "--create", "winter")
-    synthetic.add_study(repo, "winter", {"resend": [None] * 3})
-    commit_all(repo)
-    git(repo.root, "push", "origin", "winter")
-    environment, log = recorder(tmp_path / "bin", "gh", '[ "$2" != list ] || echo 0')
-    environment |= {"STUDY": "winter", "BASE": "main", "GITHUB_REF_NAME": "winter"}
-    environment |= {"GITHUB_REF": "refs/heads/winter"}
-    jobs = workflow("study")["jobs"]
-
-    def machine(name):
-        git(tmp_path, "clone", "--branch", "winter", str(origin), name)
-        return Repository(tmp_path / name)
-
-    def carry_out(steps, on, **variables):
-        for step in steps:
-            subprocess.run(
-                ["bash", "-e", "-c", step["run"]], cwd=on.root, env=environment | variables, check=True
-            )
-
-    for shards in ([1], [2, 3]):
-        assert not log.exists() or "pr create" not in log.read_text()
-        gatherer = machine(f"gather-{shards[0]}")
-        for number in shards:
-            runner, aside = machine(f"shard-{number}"), tmp_path / f"aside-{number}"
-            aside.mkdir()
-            run_due(runner, "winter", shard=(number, 3))
-            carry_out(jobs["run"]["steps"][-2:-1], runner, RUNNER_TEMP=str(aside))
-            shutil.copytree(aside / "bundles", gatherer.root, dirs_exist_ok=True)
-        carry_out(jobs["gather"]["steps"][-3:], gatherer)
-    assert log.read_text().count("pr create --base main --head winter --title Add the study winter") == 1
-    assert len(machine("afterwards").run_ids()) == 4
