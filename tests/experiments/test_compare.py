@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
+from bench.archive.bundles import write_bundle
+from bench.archive.records import read_study
 from bench.model.usage import Witnessed
+from tests.drills.evidence import careful_log, run, send, with_drills
 from tests.experiments.studies import FAIL, PASS, add_experiment, add_sequel
 from tests.rehearsing import invoke, invoke_json
 from tests.support import PROVIDERS, new_repository
-from tests.synthetic import add_review, add_study
+from tests.synthetic import add_review, add_study, make_contents
 
 GATE = "--fail-on-regression"
 
@@ -140,3 +145,18 @@ def test_a_rejected_pass_is_no_pass(repo):
     add_review(repo, add_study(repo, "after", {"resend": PASS * 3}, reviewer=None)[-1], decision="rejected")
     [resend] = invoke_json(repo, "compare", "before", "after")["providers"]
     assert pick(resend["candidate"], "passed", "counted") == (2, 3)
+
+
+def test_recovery_in_drills_can_decide(repo):
+    def study(name, log):
+        add_study(repo, name, {"resend": [None] * 3}, protocol="3.0.0", plan={"measure": "recovery"})
+        for planned in read_study(repo, name).spec.attempts[-3:]:
+            contents = make_contents(repo, run_id=planned.run_id, protocol="3.0.0")
+            write_bundle(repo, replace(contents, evidence=with_drills(contents, log)))
+
+    study("retries", careful_log())
+    study("gives-up", careful_log(run("lost-reply", [send(None)], "unknown")))
+    document = invoke_json(repo, "compare", "retries", "gives-up", GATE, status=1)
+    findings = {name: each["finding"] for name, each in document["providers"][0]["measures"].items()}
+    assert pick(findings, "recovery", "confirmed-after-lost-reply") == ("worse", "worse")
+    assert pick(findings, "sent-after-error", "pass-rate") == ("undecided", "undecided")
