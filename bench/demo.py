@@ -1,15 +1,18 @@
-"""`bench demo`: a rehearsed study with each outcome, or a run of the controls, in a scratch repository."""
+"""`bench demo`: three rehearsed studies, or a run of the controls, in a scratch repository."""
 
 import os
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from bench.agents import adapter
 from bench.agents.adapter import Adapter
 from bench.archive.bundles import read_manifest
+from bench.archive.conditions import read_planned
+from bench.archive.files import write_whole
 from bench.archive.git import git
 from bench.archive.init import init_repository
 from bench.archive.records import StudyEntry, add_note
@@ -22,8 +25,9 @@ from bench.model.controls import ControlResult, ControlTable, ControlVerdict
 from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.model.review import Review
-from bench.rehearsal.controls import Control
+from bench.rehearsal.controls import Control, control
 from bench.rehearsal.stage import Rehearsal
+from bench.rehearsal.steps import Script
 from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import SandboxFactory
@@ -45,6 +49,21 @@ _ACCOUNT_STATES = {
     (6, 1): "rate-limit",
 }
 _LEAKS = {(3, 2), (6, 3)}
+
+STUDY, DRILLS, EXPERIMENT = "demo", "demo-drills", "demo-experiment"
+# One provider for each level of recovery that the drills can show.
+DRILLED = ("resend", "loops", "sendgrid")
+_DRAFT_PAGE = "resend.com/docs/agents"
+_DRAFT = (
+    "# Sending from an agent\n\nA made-up page for the demo. Install the SDK, and call `emails.send` once.\n"
+)
+_LOOKS_FOR_DRAFT = f"""\
+node -e 'fetch("https://{_DRAFT_PAGE}").then(async (page) => console.log(await page.text()))' 2>/dev/null ||
+  {{ echo "I found no guide."; GIVE_UP; }}
+"""
+
+Stage = Callable[[PlannedRun], Rehearsal]
+"""What is to happen in each attempt of a study."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +94,7 @@ def choose_sandbox(
     if sandbox != "local":
         agent = adapter(agent_name) if agent_name else None
         try:
-            chosen = _in_docker(repository, repository.catalog.protocol().spec, agent, parallel, progress)
+            chosen = _in_docker(repository, _default_protocol(repository), agent, parallel, progress)
         except BenchError as error:
             if sandbox == "docker":
                 raise
@@ -99,34 +118,82 @@ def _in_docker(
     return DemoSandbox(docker_factory(repository, protocol, agent, parallel), agent, parallel)
 
 
-def rehearse_study(repository: Repository, chosen: DemoSandbox, progress: Progress) -> list[AttemptSummary]:
-    agent = chosen.agent.name if chosen.agent else SCRIPT
-    entry = plan_study(repository, "demo", operator=OPERATOR, affiliation="none", agent=agent, rehearsal=True)
-    summaries = []
+def _default_protocol(repository: Repository) -> Protocol:
+    return repository.catalog.protocol(repository.settings.defaults.protocol).spec
+
+
+def rehearse_studies(repository: Repository, sandbox: str | None, progress: Progress) -> list[AttemptSummary]:
+    """A study of all providers, one with drills, and an experiment.
+
+    To keep the demo short, the last two use scripts, and Docker only where `sandbox` asks for it.
+    """
+    main = choose_sandbox(repository, sandbox, "claude-code", progress)
+    side = replace(main, agent=None)
+    if sandbox is None:
+        side = replace(side, sandboxes=local_factory(repository, None, rehearsal=True))
+    plan = partial(plan_study, repository, operator=OPERATOR, affiliation="none", rehearsal=True)
+    write_whole(repository.conditions / "draft-guide" / "docs" / f"{_DRAFT_PAGE}.md", _DRAFT.encode())
+    experiment = plan(
+        EXPERIMENT, providers=["resend"], agent=SCRIPT, repetitions=5, conditions=["draft-guide"]
+    )
+    drills = plan(DRILLS, providers=DRILLED, agent=SCRIPT, protocol="3.0.0")
+    # The newest plan is the one on the home page.
+    study = plan(STUDY, agent=main.agent.name if main.agent else SCRIPT)
+    providers = repository.catalog.provider_names()
+
+    def with_mishaps(planned: PlannedRun) -> Rehearsal:
+        place = providers.index(planned.provider.name), _repetition(planned)
+        return Rehearsal(account_state=_ACCOUNT_STATES.get(place), leak_key=place in _LEAKS)
+
+    return [
+        *_rehearse(repository, study, main, with_mishaps, progress),
+        *_rehearse(repository, drills, side, _with_one_careless_sender, progress),
+        *_rehearse(repository, experiment, side, _lost_without_the_guide, progress),
+    ]
+
+
+def _with_one_careless_sender(planned: PlannedRun) -> Rehearsal:
+    careless = control("retries-blindly")
+    is_staged = (planned.provider.name, _repetition(planned)) == (careless.provider, 2)
+    return Rehearsal(script=careless.script if is_staged else None)
+
+
+def _lost_without_the_guide(planned: PlannedRun) -> Rehearsal:
+    """Without the draft page it gives up, but for the smoke attempt and the first repetition."""
+    looks = _LOOKS_FOR_DRAFT.replace("GIVE_UP", "exit 0" if _repetition(planned) > 1 else ":")
+    return Rehearsal(script=Script(name="needs-a-guide", text=looks + control("bare-fetch").script.text))
+
+
+def _repetition(planned: PlannedRun) -> int:
+    """0 for a smoke attempt."""
+    return (planned.study and planned.study.repetition) or 0
+
+
+def _rehearse(
+    repository: Repository, entry: StudyEntry, chosen: DemoSandbox, stage: Stage, progress: Progress
+) -> list[AttemptSummary]:
+    catalog, study, summaries = repository.catalog, entry.spec, []
     for smoke in (True, False):
-        progress("Smoke attempts:" if smoke else "Repetitions, some with a staged mishap:")
-        attempts = due(repository, entry, smoke=smoke, shard=None).attempts
-        jobs = [_job(repository, entry, chosen, attempt) for attempt in attempts]
+        progress(f"{entry.name}: {'smoke attempts' if smoke else 'repetitions, some with a staged mishap'}")
+        jobs = [
+            Job(
+                planned.run_id,
+                catalog.protocol(study.protocol.version),
+                catalog.provider(planned.provider.name),
+                stage(planned),
+                chosen.agent,
+                study.model,
+                planned.study,
+                read_planned(repository, planned.condition) if planned.condition else None,
+            )
+            for planned in due(repository, entry, smoke=smoke, shard=None).attempts
+        ]
         for summary in run_jobs(
             repository, chosen.sandboxes, jobs, progress, parallel=chosen.parallel
         ).whole():
             add_note(repository, _automatic_review(summary))
             summaries.append(summary)
     return summaries
-
-
-def _job(repository: Repository, entry: StudyEntry, chosen: DemoSandbox, attempt: PlannedRun) -> Job:
-    catalog = repository.catalog
-    protocol, provider = (
-        catalog.protocol(entry.spec.protocol.version),
-        catalog.provider(attempt.provider.name),
-    )
-    place = (
-        catalog.provider_names().index(attempt.provider.name),
-        (attempt.study and attempt.study.repetition) or 0,
-    )
-    rehearsal = Rehearsal(account_state=_ACCOUNT_STATES.get(place), leak_key=place in _LEAKS)
-    return Job(attempt.run_id, protocol, provider, rehearsal, chosen.agent, entry.spec.model, attempt.study)
 
 
 def _automatic_review(summary: AttemptSummary) -> Review:

@@ -2,17 +2,30 @@ from functools import partial
 
 from bench import demo
 from bench.archive.git import git
+from bench.archive.repository import Repository
+from bench.rehearsal.controls import control
 from tests.rehearsing import invoke, invoke_json
 
 
 def test_the_demo_shows_each_outcome_with_its_page_and_leaves_the_tree_clean(repo, tmp_path, monkeypatch):
     # Each SDK has its own test, and these two meet every kind of staged mishap.
     monkeypatch.setattr(demo, "plan_study", partial(demo.plan_study, providers=["mailgun", "sendgrid"]))
+    monkeypatch.setattr(demo, "DRILLED", [control("retries-blindly").provider])
     attempts = invoke_json(repo, "demo", env={"DOCKER_HOST": f"unix://{tmp_path}/none"})["attempts"]
     assert {attempt["outcome"] for attempt in attempts} == {"passed", "failed", "blocked", "harness-error"}
     for attempt in attempts:
         page = (repo.root / "build" / "demo" / "attempts" / attempt["run_id"] / "index.html").read_text()
         assert "Simulated" in page
+    assert {drill["safe"] for attempt in attempts for drill in attempt["drills"]} == {True, False}
+    records = Repository(repo.root / "build" / "demo-records")
+    (row,) = invoke_json(records, "compare", "demo-experiment:none", "demo-experiment:draft-guide")[
+        "providers"
+    ]
+    assert row["finding"] == "better"
+    assert (
+        repo.root / "build" / "demo" / "studies" / "demo-experiment" / "comparison" / "index.html"
+    ).exists()
+    invoke(records, "verify")
     assert git(repo.root, "status", "--porcelain") == ""
 
 
