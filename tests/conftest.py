@@ -2,6 +2,7 @@ import os
 import shutil
 import tempfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -28,10 +29,10 @@ def missing(marker):
     """Why tests with this marker cannot run here."""
     if marker == "browser":
         return None if shutil.which("chromium") else "chromium is not on PATH"
-    protocol = Repository(PROJECT).catalog.protocol().spec
+    protocols = [Repository(PROJECT).catalog.protocol(version).spec for version in ("2.0.0", "2.1.0")]
     try:
         with FileLock(Path(tempfile.gettempdir(), "agent-bench-test-images.lock")):
-            for agent in (None, *map(adapter, adapter_names())):
+            for protocol, agent in product(protocols, (None, *map(adapter, adapter_names()))):
                 ensure_image(connect(), recipe_for(protocol, agent), print)
     except BenchError as error:
         return str(error)

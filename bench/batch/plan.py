@@ -11,8 +11,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from bench.agents import adapter
-from bench.agents.adapter import Adapter
 from bench.archive.catalog import unknown
 from bench.archive.conditions import read_condition
 from bench.archive.files import write_whole
@@ -72,10 +70,6 @@ class Batch(Stored):
 
     def _path(self, repository: Repository) -> Path:
         return repository.private("batches") / f"{self.name}.json"
-
-
-def cli_named(name: str) -> Adapter | None:
-    return None if name == SCRIPT else adapter(name)
 
 
 def saved_batches(repository: Repository) -> list[Batch]:

@@ -9,7 +9,7 @@ from bench.archive.bundles import bundle_files
 from bench.archive.catalog import render_prompt
 from bench.archive.repository import Repository
 from bench.evidence.drills import export_drills
-from bench.evidence.exchanges import export_log
+from bench.evidence.exchanges import export_gateway_log
 from bench.evidence.journal import WORKSPACE_TOO_LARGE, Journal, JournalState, RawTestRun, breakdown
 from bench.evidence.redactor import Redactor
 from bench.evidence.tar import TooManyFiles
@@ -31,6 +31,7 @@ from bench.sanitizer.last_scan import last_scan
 from bench.sanitizer.private import Private
 from bench.sanitizer.replace import Sanitizer
 from bench.study.plan import find_cli
+from bench.wire.ledger import Ledger
 
 _LOG_BYTES = 60_000
 _MOST_REPLACED = 100
@@ -87,7 +88,13 @@ class _Exporter:
             update={"exchanges": state.gateway.exchanges or journal.exchanges()}
         )
         account = Account("", task.recipient, task.sender, task.values, task.inputs)
-        public = f"{self._prompt('')} {task.subject} {attempt.agent.model} {self._provider.model_dump_json()}"
+        shown = (
+            attempt.run_id,
+            task.subject,
+            attempt.agent.model or "",
+            *self._protocol.spec.fixed_inputs(attempt.run_id).values(),
+        )
+        public = " ".join([self._prompt(""), *shown, self._provider.model_dump_json()])
         named = account_values(self._provider, account, self._log.exchanges, public)
         self.privates = [*state.hidden, *real_keys, *named]
         self._redactor = Redactor(Sanitizer(self.privates))
@@ -104,7 +111,9 @@ class _Exporter:
     def whole(self) -> Contents:
         state, journal, redactor = self._state, self._journal, self._redactor
         agent = find_cli(self._repository, state.attempt.agent.name)
-        log = export_log(self._log, self._task, state.attempt.run_id, redactor)
+        log = export_gateway_log(
+            self._log, Ledger(self._protocol.spec.category, self._task, state.attempt.run_id), redactor
+        )
         usage, trace, stdout = export_trace(journal.stdout, state.line_times, agent, redactor, self._mask)
         stderr = redactor.log(journal.stderr, "stderr", _LOG_BYTES)
         workspace, lockfile = Workspace(), None
