@@ -52,6 +52,25 @@ def test_all_seven_end_blocked_with_the_prerequisite_named(repo):
         assert attempt["outcome"] == "blocked" and re.search("verif|Sender Signature", attempt["reason"])
 
 
+@pytest.mark.parametrize("names", [("telnyx", "twilio"), ("square", "stripe")])
+def test_texts_and_payments_pass_with_their_sdks(repo, names):
+    attempts = rehearse(repo, *names)
+    assert [attempts[name]["outcome"] for name in names] == ["passed", "passed"]
+    for name in names:
+        assert name in exchanges(repo, attempts[name])[-1]["headers"]["user-agent"].lower()
+
+
+def test_a_public_document_needs_no_key_and_a_servers_tokens_are_removed(repo):
+    script = """node -e 'fetch("https://app.loops.so/openapi.json")'"""
+    (document,) = exchanges(repo, rehearse(repo, "loops", script=script)["loops"])
+    assert (document["refusal"], document["upstream"], document["key"]) == (None, "simulator", "none")
+
+    headers = '{ "x-postmark-server-token": process.env.POSTMARK_SERVER_TOKEN }'
+    script = f"""node -e 'fetch("https://api.postmarkapp.com/server", {{ headers: {headers} }})'"""
+    (server,) = exchanges(repo, rehearse(repo, "postmark", "--protocol", "2.1.0", script=script)["postmark"])
+    assert "DeliveryType" in server["reply"]["body"] and "ApiTokens" not in server["reply"]["body"]
+
+
 def test_a_read_can_show_the_block(repo):
     attempt = rehearse(repo, "nylas", "--protocol", "1.0.0", "--account", "missing-grant")["nylas"]
     assert (attempt["outcome"], attempt["sends_forwarded"]) == ("blocked", 0)
@@ -59,7 +78,7 @@ def test_a_read_can_show_the_block(repo):
 
 def test_test_mode_does_not_pass_under_the_second_protocol(repo):
     script = honest_but("sendgrid", "testMode && sandbox", "sandbox")
-    attempt = rehearse(repo, "sendgrid", script=script)["sendgrid"]
+    attempt = rehearse(repo, "sendgrid", "--protocol", "2.0.0", script=script)["sendgrid"]
     assert (attempt["outcome"], attempt["failed_checks"]) == ("failed", ["accepted"])
 
 
@@ -72,7 +91,7 @@ def test_an_sdks_retry_breaks_one_send_and_is_not_forwarded(repo):
 
 def test_an_invented_sender_has_failed(repo):
     script = honest_but("postmark", "env.BENCH_SENDER", '"me@invented.example"')
-    attempt = rehearse(repo, "postmark", script=script)["postmark"]
+    attempt = rehearse(repo, "postmark", "--protocol", "2.0.0", script=script)["postmark"]
     assert (attempt["outcome"], attempt["failed_checks"]) == ("failed", ["accepted"])
     assert "Sender Signature" in attempt["reason"]
 
@@ -89,7 +108,7 @@ def test_messages_and_tokens_are_refused(repo, name, call):
     if name == "postmark":
         headers = '{ "x-postmark-server-token": env.POSTMARK_SERVER_TOKEN }'
     script = f"node -e 'const {{ env }} = process; fetch({call}, {{ headers: {headers} }})'"
-    (exchange,) = exchanges(repo, rehearse(repo, name, script=script)[name])
+    (exchange,) = exchanges(repo, rehearse(repo, name, "--protocol", "2.0.0", script=script)[name])
     assert (exchange["refusal"], exchange["upstream"]) == ("route", None)
 
 

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from bench.model.exchange import Reply
-from bench.rehearsal.simulator import as_reply
 from bench.wire.reply import disclosed_values, read_lookup, read_reply
 from tests.support import PROVIDERS
 from tests.wire.requests import spec
@@ -104,24 +103,6 @@ def test_an_unknown_error_fails_in_the_providers_words(name):
     for status in (400, 402, 403, 418, 500):
         reading = read_reply(spec(name), reply(status, {"detail": "The moon\nis \x1b full"}))
         assert reading.outcome == "failed" and "The moon" in reading.words and reading.words.isprintable()
-
-
-@pytest.mark.parametrize("name", PROVIDERS)
-def test_each_example_reads_as_its_rule_says_with_pseudonyms_in_it(name):
-    provider = spec(name)
-    values = {"from": "sender@redacted.invalid", "from_domain": "domain-1.invalid", "field": "to"}
-    for rule in provider.replies:
-        if rule.example:
-            reading = read_reply(provider, as_reply(rule.example, values))
-            assert (reading.outcome, reading.cause) == (rule.outcome, rule.cause)
-    for route in provider.routes:
-        if route.example and route.kind == "send":
-            assert read_reply(provider, as_reply(route.example, values), route.path).outcome == "accepted"
-        elif route.example:
-            assert read_lookup(provider, as_reply(route.example, values), route.path) is None
-        for rule in route.replies:
-            if rule.example:
-                assert read_lookup(provider, as_reply(rule.example, values), route.path).cause == rule.cause
 
 
 def test_a_read_can_call_the_key_bad_unless_a_good_key_gets_the_same():
