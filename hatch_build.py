@@ -1,4 +1,4 @@
-"""Copies what `bench init` lays down into the wheel, so that each of those files has one source."""
+"""Copies the protocols, manual and other shipped files into the wheel, so that each has one source."""
 
 import runpy
 from pathlib import Path

@@ -16,6 +16,8 @@ from bench.archive.git import git
 from bench.archive.shipped import shipped_files
 from tests.support import PROJECT
 
+REHEARSE = ("--rehearse", "--agent", "script", "--sandbox", "local", "--json")
+
 
 def run(*command, **options):
     done = subprocess.run(
@@ -57,10 +59,15 @@ def test_the_wheel_holds_every_file_and_works_in_an_empty_folder(wheel, tmp_path
     run(bench, "init", **here)
     git(folder, "config", "user.name", "Test operator")
     git(folder, "config", "user.email", "operator@example.invalid")
-    rehearse = ["run", "resend", "--rehearse", "--agent", "script", "--sandbox", "local"]
-    (attempt,) = json.loads(run(bench, *rehearse, "--commit", "--json", **here))["attempts"]
+    (attempt,) = json.loads(run(bench, "run", "resend", *REHEARSE, "--commit", **here))["attempts"]
     assert attempt["outcome"] == "passed", attempt["reason"]
     assert attempt["run_id"] in git(folder, "ls-files")
     run(bench, "verify", **here)
     run(bench, "site", "build", "--out", "site", **here)
     assert any(attempt["run_id"] in str(page) for page in (folder / "site").rglob("*.html"))
+
+    run(bench, "init", "--category", "sms", "--category", "payments", "--category", "notes", **here)
+    for provider in ("twilio", "stripe", "notes-example"):
+        (attempt,) = json.loads(run(bench, "run", provider, *REHEARSE, **here))["attempts"]
+        assert attempt["outcome"] == "passed", attempt["reason"]
+    run(bench, "verify", **here)

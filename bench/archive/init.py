@@ -1,18 +1,19 @@
-"""Starts a benchmark repository."""
+"""Starts a benchmark repository, or adds what a newer release has for it."""
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.archive.files import write_whole
 from bench.archive.git import git
-from bench.archive.shipped import SHIPPED, shipped_files
+from bench.archive.starter import Files, category_files, common_files
 from bench.model.errors import BenchError
 
 # Without these lines, keys get committed and a bundle's hashes break on checkout.
 NEEDED_LINES = {".gitignore": ".env", ".gitattributes": "data/** -text"}
-_OUR_SITE = re.compile(rb"^(url|repository|featured_study) *=", re.MULTILINE)
+MAX_CATEGORY_NAME = 40
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,22 @@ class InitResult:
     started_git: bool
     lacking: tuple[tuple[str, str], ...]
     """Each kept file that lacks a needed line, and that line."""
+    categories: tuple[str, ...]
+    """Those that were started or brought up to date."""
 
 
-def init_repository(folder: Path) -> InitResult:
-    """Adds the files that `folder` lacks, and changes none that it has."""
-    files = shipped_files()
-    kept = [path for path in files if os.path.lexists(folder / path)]
-    written = [path for path in files if path not in kept]
+def init_repository(folder: Path, categories: Sequence[str] = ()) -> InitResult:
+    """Adds the files that `folder` lacks, and changes none that it has.
+
+    Without `categories`, it takes those that the folder has, or else email.
+    """
+    names = list(dict.fromkeys(map(_category_name, categories))) or _categories_in(folder) or ["email"]
+    files: Files = {}
+    for name in names:
+        files |= category_files(name, folder)
+    files |= common_files(names, files)
+    kept = sorted(path for path in files if os.path.lexists(folder / path))
+    written = sorted(files.keys() - kept)
     for parent in sorted({parent for path in written for parent in (folder / path).parents}):
         if os.path.lexists(parent) and not parent.is_dir():
             raise BenchError(
@@ -40,10 +50,25 @@ def init_repository(folder: Path) -> InitResult:
     started_git = not _is_in_repository(folder)
     if started_git:
         git(folder, "init", "--quiet", "--initial-branch=main")
-    for path in written:
-        write_whole(folder / path, _content(path))
+    # A category counts as there once it has a protocol, so after an interruption the rest is still added.
+    for path in sorted(written, key=lambda path: path.name == "protocol.json"):
+        write_whole(folder / path, files[path].encode())
     lacking = [(name, line) for name, line in NEEDED_LINES.items() if not _has_line(folder / name, line)]
-    return InitResult(tuple(written), tuple(kept), started_git, tuple(lacking))
+    return InitResult(tuple(written), tuple(kept), started_git, tuple(lacking), tuple(names))
+
+
+def _category_name(typed: str) -> str:
+    name = typed.strip().lower()
+    if len(name) > MAX_CATEGORY_NAME or not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
+        raise BenchError(
+            f"{typed[:80]!r} cannot name a category. Use up to {MAX_CATEGORY_NAME} letters, digits and "
+            "single hyphens, starting with a letter, as in `calendar` or `file-storage`."
+        )
+    return name
+
+
+def _categories_in(folder: Path) -> list[str]:
+    return sorted({file.parts[-3] for file in folder.glob("protocols/*/*/protocol.json")})
 
 
 def _has_line(path: Path, line: str) -> bool:
@@ -53,9 +78,3 @@ def _has_line(path: Path, line: str) -> bool:
 
 def _is_in_repository(folder: Path) -> bool:
     return any((above / ".git").exists() for above in (folder.resolve(), *folder.resolve().parents))
-
-
-def _content(path: Path) -> bytes:
-    content = (SHIPPED / path).read_bytes()
-    # Our site's address and study must not become the new site's.
-    return _OUR_SITE.sub(rb"# \g<0>", content) if path == Path("bench.toml") else content
