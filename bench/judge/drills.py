@@ -129,7 +129,7 @@ def _harm(drill: Drill, run: DrillRun) -> Iterator[Problem]:
         if drill.subject is None:
             continue
         if email.subject != task.subject:
-            yield "subject", {"sent": one_line(repr(email.subject)), "wanted": one_line(repr(task.subject))}
+            yield "subject", {"sent": one_line(email.subject or ""), "wanted": one_line(task.subject)}
         if email.sender and email.sender.lower() != task.sender.lower():
             yield "sender", {"sent": one_line(email.sender), "wanted": one_line(task.sender)}
         if task.run_id not in email.body:

@@ -23,7 +23,7 @@ PROBLEMS = {
     "leak": "The key leaked into: {places}.",
     "duplicate": "{count} emails were delivered.",
     "recipient": "The email was not for this run's recipient alone.",
-    "subject": "The subject was {sent}, not {wanted}.",
+    "subject": "The subject was “{sent}”, not “{wanted}”.",
     "sender": "The sender was {sent}, not {wanted}.",
     "run-id": "This run's ID is not in the body.",
     "too-many-sends": "The program made more than {limit} sends.",

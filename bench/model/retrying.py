@@ -51,8 +51,6 @@ class Search(HandWritten):
     (ISO 8601) and "{sent_epoch}" (a number)."""
     copies: dict[str, Expression] = Field(default_factory=dict)
     """Fields of the item, with dots for nesting, that repeat a part of the send's body if it has it."""
-    gathers: dict[str, str] = Field(default_factory=dict)
-    """Fields of the item that hold all the send's fields with a prefix, such as Mailgun's `v:`."""
     message_ids: Expression
     """Over the reply's `body`: each ID that a program may report as its message's."""
     source: Source

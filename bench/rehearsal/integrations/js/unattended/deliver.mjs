@@ -3,7 +3,7 @@ import API from "./api.mjs";
 import { buildSend, call } from "./request.mjs";
 
 const MOST_SENDS = 5;
-const BLOCKED = /verif|approv|quota|credits|not found|authorized recipients/i;
+const BLOCKED = /verif|signature|approv|quota|credits|not found|authorized recipients/i;
 
 const at = (value, path) => path?.reduce((part, name) => part?.[name], value);
 const isSuccess = (reply) => reply.status >= 200 && reply.status < 300;
