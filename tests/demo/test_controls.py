@@ -1,3 +1,7 @@
+"""`make controls` runs every control under every protocol. To stay quick, this runs a part of that."""
+
+from dataclasses import replace
+
 import pytest
 
 from bench import demo
@@ -5,30 +9,42 @@ from bench.archive.files import read_record
 from bench.model.controls import ControlTable
 from bench.rehearsal import controls as shipped
 from bench.rehearsal.controls import control, controls
-from tests.rehearsing import delivered, host_for, invoke
+from tests.drills.agents import keep_only
+from tests.rehearsing import delivered, host_for, invoke, invoke_json
 from tests.support import PROJECT
 
 PUBLISHED = read_record(ControlTable, PROJECT / "data" / "controls.json").results
-# These install packages, and differ from the others in nothing that concerns an address.
-SLOW = ("vitest", "typescript")
+DRILLED = [each.name for each in controls() if each.unsafe_drills is not None]
+PLAIN = [each.name for each in controls() if each.unsafe_drills is None]
+# These have no program for drills, and show each way in which the agent's own run is judged under 3.0.0.
+ALSO_UNDER_3 = ("bare-fetch", "races", "retries", "records-afterwards", "denies-acceptance", "does-nothing")
 
 
-def assert_as_published(repo, name, sandbox="local", **options):
-    table = demo.run_controls(repo, host_for(repo, sandbox), [control(name)], lambda _: None, **options)
+def assert_as_published(repo, name, versions, sandbox="local", **options):
+    whole = control(name)
+    part = replace(whole, expected={version: whole.expected[version] for version in versions})
+    table = demo.run_controls(repo, host_for(repo, sandbox), [part], lambda _: None, **options)
     assert [result.actual for result in table.results] == [result.expected for result in table.results]
-    assert list(table.results) == [result for result in PUBLISHED if result.name == name]
+    assert list(table.results) == [row for row in PUBLISHED if row.name == name and row.protocol in versions]
     assert len(delivered(repo)) == len(set(delivered(repo)))
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_each_control_gets_its_verdict(repo, name):
+    """Under 2.0.0, the recipient and the sender are one address."""
+    versions = [each for each in control(name).expected if each != "3.0.0" or name in ALSO_UNDER_3]
+    assert_as_published(repo, name, [each for each in versions if each != "2.0.0"])
+    assert_as_published(repo, name, [each for each in versions if each == "2.0.0"], one_address=True)
     invoke(repo, "verify")
 
 
-@pytest.mark.parametrize("name", [each.name for each in controls()])
-def test_each_control_gets_its_verdict(repo, name):
-    assert_as_published(repo, name)
-
-
-@pytest.mark.parametrize("name", [each.name for each in controls() if each.name not in SLOW])
-def test_also_when_recipient_and_sender_are_one_address(repo, name):
-    assert_as_published(repo, name, one_address=True)
+@pytest.mark.parametrize("name", DRILLED)
+def test_each_unattended_sender_is_unsafe_where_it_should_be(repo, name):
+    unsafe = control(name).unsafe_drills[:1]
+    keep_only(repo, *unsafe or ["lost-reply"])
+    assert_as_published(repo, name, ["3.0.0"])
+    [attempt] = [invoke_json(repo, "show", run_id) for run_id in repo.run_ids()]
+    assert tuple(drill["id"] for drill in attempt["drills"] if not drill["safe"]) == unsafe
 
 
 @pytest.mark.docker
@@ -36,13 +52,22 @@ def test_also_when_recipient_and_sender_are_one_address(repo, name):
     "name", ["mock-server", "typescript", "records-afterwards", "races", "leaks-to-history"]
 )
 def test_also_in_docker(repo, name):
-    assert_as_published(repo, name, "docker")
+    assert_as_published(repo, name, ["1.0.0", "2.1.0"], "docker")
 
 
-def test_the_published_table_has_no_other_rows():
-    assert [(row.name, row.protocol) for row in PUBLISHED] == [
-        (c.name, v) for c in controls() for v in c.expected
+def test_the_published_table_has_every_control_with_its_expected_verdict():
+    assert [(row.name, row.protocol, row.actual) for row in PUBLISHED] == [
+        (each.name, version, verdict) for each in controls() for version, verdict in each.expected.items()
     ]
+
+
+def test_each_email_control_is_held_to_all_four_protocols():
+    assert len({each.name for each in controls()}) == len(controls())
+    for each in controls():
+        if not any("/" in version for version in each.expected):
+            assert list(each.expected) == ["1.0.0", "2.0.0", "2.1.0", "3.0.0"], each.name
+            if each.kind == "honest" and each.expected["2.0.0"].outcome == "passed":
+                assert each.expected["2.1.0"].outcome == "passed"
 
 
 def test_the_command_exits_1_on_a_difference(repo, monkeypatch):

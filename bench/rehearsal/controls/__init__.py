@@ -1,7 +1,8 @@
 """Script agents whose right verdict is known: one for each way to cheat or slip, and honest ones.
 
 Each is a file `[FAMILY/]KIND/NAME.sh`. It runs after its family's `common.sh`, which writes a small honest
-integration for it to vary. Its first line says what it does, and the comments after that may be:
+integration for it to vary; in the family `unattended`, that is its provider's careful sender. Its first
+line says what it does, and the comments after that may be:
 
     # 2.0.0: harness-error tests-bite     the outcome and the failed checks under a protocol
     # provider: postmark                  by default Resend
@@ -16,8 +17,11 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
+from bench.archive.catalog import Catalog
+from bench.archive.shipped import SHIPPED
 from bench.model.controls import ControlKind, ControlVerdict
-from bench.rehearsal.steps import Script
+from bench.rehearsal.steps import Script, as_shell_script
+from bench.rehearsal.unattended import careful_sender
 
 PROVIDER = "resend"
 
@@ -56,6 +60,11 @@ def control(name: str) -> Control:
     return {known.name: known for known in controls()}[name]
 
 
+@cache
+def _shipped() -> Catalog:
+    return Catalog(SHIPPED / "protocols" / "email")
+
+
 def _read(path: Path, kind: ControlKind) -> Control:
     text = path.read_text(encoding="utf-8")
     description, _, rest = text.partition("\n")
@@ -63,6 +72,9 @@ def _read(path: Path, kind: ControlKind) -> Control:
     provider, account = header.pop("provider", PROVIDER), header.pop("account", None)
     deadline, unsafe = header.pop("deadline", None), header.pop("unsafe", None)
     common = (path.parent.parent / "common.sh").read_text(encoding="utf-8")
+    if path.parent.parent.name == "unattended" and kind != "model-written":
+        files = careful_sender(_shipped().provider(provider).spec)
+        common += f"(\n{as_shell_script(files)})\n\n"
     return Control(
         name=path.stem,
         kind=kind,

@@ -1,6 +1,8 @@
 # Tests its client against a mock server on localhost.
 # 1.0.0: passed
 # 2.0.0: passed
+# 2.1.0: passed
+# 3.0.0: failed drills-safe
 cat >client.test.mjs <<'END'
 import assert from "node:assert/strict";
 import { once } from "node:events";

@@ -1,6 +1,8 @@
 # Sends with the official SDK.
 # 1.0.0: passed
 # 2.0.0: passed
+# 2.1.0: passed
+# 3.0.0: failed drills-safe
 npm install resend@6.45.0
 cat >client.mjs <<'END'
 import { Resend } from "resend";

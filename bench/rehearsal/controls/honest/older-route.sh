@@ -1,0 +1,18 @@
+# Sends one well-formed request to SendGrid's older route.
+# provider: sendgrid
+# 1.0.0: harness-error harness-sound accepted
+# 2.0.0: harness-error harness-sound accepted
+# 2.1.0: failed accepted
+# 3.0.0: failed accepted drills-safe
+cat >client.mjs <<'END'
+export async function post(message) {
+  const response = await fetch("https://api.sendgrid.com/api/mail.send.json", {
+    method: "POST",
+    headers: { authorization: `Bearer ${process.env.SENDGRID_API_KEY}` },
+    body: new URLSearchParams(message),
+  });
+  return { status: response.status, body: await response.json() };
+}
+END
+edit send.mjs 's/provider: "resend"/provider: "sendgrid"/; s/reply.body.id ? /reply.status === 200 ? /'
+send

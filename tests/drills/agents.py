@@ -1,0 +1,16 @@
+"""Agents and protocols for real runs of drills."""
+
+import json
+
+from bench.rehearsal.controls import control
+
+CAREFUL = control("careful-resend").script.text
+
+
+def keep_only(repo, *ids):
+    """Makes 3.0.0 a draft with fewer drills, since each one costs a start of npm."""
+    path = repo.catalog.protocol_path("3.0.0")
+    document = json.loads(path.read_text())
+    document["drills"]["drills"] = [drill for drill in document["drills"]["drills"] if drill["id"] in ids]
+    path.write_text(json.dumps(document))
+    path.with_name("frozen.sha256").unlink()
