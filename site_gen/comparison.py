@@ -11,6 +11,7 @@ from bench.results.collection import Results, StudyResults
 from bench.results.comparison import wording
 from bench.results.comparison.compare import Comparison, Incomparable, compare_arms, planned_pairs
 from bench.results.comparison.measures import Contrast
+from site_gen.sharing import MODE_SENTENCES, study_title
 from site_gen.writer import Writer
 
 WIDEST_RATIO = 4
@@ -31,15 +32,15 @@ class Section(NamedTuple):
 def write_comparisons(repository: Repository, writer: Writer, results: Results) -> dict[str, list[Section]]:
     """Returns each study's sections, which `comparison_teaser.html` reads from the global `comparisons`."""
     found = {name: list(_sections(repository, results, study)) for name, study in results.studies.items()}
-    for name, sections in found.items():
-        if sections:
+    for name, study in results.studies.items():
+        if sections := found[name]:
             writer.page(
                 f"studies/{name}/comparison/index.html",
-                f"Comparison for study {name}",
+                f"{study_title(study)}: comparison",
                 "comparison.html",
-                description=f"{sections[0].question} {sections[0].answer}",
+                description=f"{sections[0].question} {sections[0].answer} {MODE_SENTENCES[study.mode]}",
                 results=results,
-                study=results.studies[name],
+                study=study,
                 sections=sections,
                 wording=wording,
                 position=_position,

@@ -4,8 +4,9 @@ import pytest
 
 from bench.archive.bundles import write_bundle
 from bench.archive.records import read_study
+from bench.judge import judge
 from bench.model.usage import Witnessed
-from tests.drills.evidence import careful_log, run, send, with_drills
+from tests.drills.evidence import PROTOCOL, careful_log, run, send, with_drills
 from tests.experiments.studies import FAIL, PASS, add_experiment, add_sequel
 from tests.rehearsing import invoke, invoke_json
 from tests.support import PROVIDERS, new_repository
@@ -152,7 +153,9 @@ def test_recovery_in_drills_can_decide(repo):
         add_study(repo, name, {"resend": [None] * 3}, protocol="3.0.0", plan={"measure": "recovery"})
         for planned in read_study(repo, name).spec.attempts[-3:]:
             contents = make_contents(repo, run_id=planned.run_id, protocol="3.0.0")
-            write_bundle(repo, replace(contents, evidence=with_drills(contents, log)))
+            evidence = with_drills(contents, log)
+            verdict = judge(PROTOCOL, repo.catalog.provider("resend").spec, evidence)
+            write_bundle(repo, replace(contents, evidence=evidence, verdict=verdict))
 
     study("retries", careful_log())
     study("gives-up", careful_log(run("lost-reply", [send(None)], "unknown")))
