@@ -112,7 +112,7 @@ def _variables(text: str, catalog: Files) -> str:
     paragraphs = [
         paragraph
         for paragraph in text.strip().split("\n\n")
-        if others.isdisjoint(re.findall(r"(?m)^(\w+)=", paragraph))
+        if others.isdisjoint(re.findall(r"[A-Z][A-Z_]*[A-Z]", paragraph))
     ]
     if missing := [f"{name}=" for name in wanted if f"\n{name}=" not in "\n".join(paragraphs)]:
         paragraphs.append("\n".join(["# Your providers' keys, and the inputs of your category.", *missing]))
