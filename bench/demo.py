@@ -73,7 +73,7 @@ class DemoSandbox:
     parallel: int
 
 
-def scratch_repository(folder: Path) -> Repository:
+def scratch_repository(folder: Path, categories: Sequence[str] = ()) -> Repository:
     """Replaces an earlier demo's, and nothing else."""
     if (folder / _MARK).exists():
         shutil.rmtree(folder)
@@ -82,7 +82,10 @@ def scratch_repository(folder: Path) -> Repository:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()
     git(folder, "init", "--quiet", "--initial-branch=main")  # So that nothing is kept in an enclosing one.
-    init_repository(folder)
+    init_repository(folder, categories)
+    # Without its own, the site has the whole manual.
+    shutil.rmtree(folder / "docs")
+    (folder / "mkdocs.yml").unlink()
     return Repository(folder)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from bench import __version__
+from bench.archive.shipped import with_manual_paths
 from bench.model.errors import BenchError
 from bench.model.text import visible
 
@@ -29,12 +30,14 @@ COMMANDS = {
     "regrade": "review",
     "withdraw": "review",
     "submit": "submit",
+    "publish": "publish",
     "site": "site",
     "export": "export",
     "protocol": "protocol",
     "provider": "provider",
     "trace": "trace",
     "clean": "run",
+    "workflow": "workflow",
 }
 
 
@@ -56,7 +59,9 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BenchError as error:
-            raise click.ClickException(visible(str(error))) from error
+            raise click.ClickException(
+                visible(with_manual_paths(str(error), ctx.obj or Path.cwd()))
+            ) from error
         except BrokenPipeError:
             raise
         except OSError as error:

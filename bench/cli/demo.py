@@ -73,11 +73,12 @@ def _say_drills(summaries: "list[AttemptSummary]") -> None:
 
 
 def _show_controls(folder: Path, sandbox: str, as_json: bool) -> None:
+    from bench.archive.starter import shipped_categories
     from bench.demo import choose_sandbox, run_controls, scratch_repository
     from bench.model.parsing import dump_record
     from bench.rehearsal.controls import controls
 
-    repo = scratch_repository(folder)
+    repo = scratch_repository(folder, shipped_categories())
     chosen = choose_sandbox(repo, sandbox, None, tell)
     table = run_controls(repo, chosen.sandboxes, controls(), tell, parallel=chosen.parallel)
     if as_json:

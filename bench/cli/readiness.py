@@ -35,6 +35,7 @@ def readiness(
     The exit status is 1 if anything is not ready. "Unknown" is no fault: a key that may only send
     cannot be checked by reading.
     """
+    from bench.archive.shipped import with_manual_paths
     from bench.attempt.job import upstreams
     from bench.batch.plan import RunOptions
     from bench.batch.readiness import inspect_readiness
@@ -54,7 +55,8 @@ def readiness(
         say_json({"ready": is_ready, "checks": [asdict(item) for item in items]})
     else:
         say_table(
-            ["What", "State", "Detail"], [(i.subject, i.state.replace("-", " "), i.detail) for i in items]
+            ["What", "State", "Detail"],
+            [(i.subject, i.state.replace("-", " "), with_manual_paths(i.detail, repo.root)) for i in items],
         )
     if not is_ready:
         raise click.exceptions.Exit(1)

@@ -195,9 +195,14 @@ def clean() -> None:
     that this repository did not start, are left alone.
     """
     from bench.batch.recovery import record_abandoned, remove_half_written, remove_leftovers
+    from site_gen.folder import remove_abandoned
 
     repo = repository()
-    leftovers = [*remove_leftovers(repo, containers=True), *remove_half_written(repo)]
+    leftovers = [
+        *remove_leftovers(repo, containers=True),
+        *remove_half_written(repo),
+        *remove_abandoned(repo),
+    ]
     lines = [f"Removed {leftover}." for leftover in leftovers]
     lines += [
         f"Recorded {bundle.run_id}: {bundle.contents.verdict.outcome}." for bundle in record_abandoned(repo)

@@ -37,8 +37,6 @@ class AttemptSummary:
     """Its verdict before any regrade allowed a replacement."""
     drills: tuple[DrillResult, ...] = ()
 
-    started_at = property(lambda self: self.attempt.started_at)  # The templates' name.
-
     @property
     def cost_usd(self) -> float | None:
         return self.attempt.cost_usd
@@ -311,8 +309,6 @@ class StudyState:
     def summaries(self) -> list[AttemptSummary]:
         """Of every attempt that still has its evidence, smoke attempts too."""
         return [a.summary for slot in self.slots for a in slot.attempts if a.summary]
-
-    results = summaries  # The templates' name.
 
     @property
     def spent(self) -> float:
