@@ -29,8 +29,10 @@ def guards(case: Case) -> Ruling:
             ledger.enter(case.provider, send.reading, send.reply)
     if not checked:
         return does_not_apply("no-call", "gateway", request=request)
-    names = [guard.field for _, call in checked for guard in category.actions[call.action].guards]
-    return holds("guards-held", checked[0][0], request=request, fields=", ".join(dict.fromkeys(names)))
+    names = [f"`{guard.field}`" for _, call in checked for guard in category.actions[call.action].guards]
+    return holds(
+        "guards-held", checked[0][0], request=request, fields=", ".join(dict.fromkeys(names)) or "no field"
+    )
 
 
 def fields(case: Case, criterion: Criterion) -> Ruling:
@@ -49,7 +51,7 @@ def fields(case: Case, criterion: Criterion) -> Ruling:
                 return fails("other-account", send, request=request, name=name)
     if not calls:
         return does_not_apply("no-call", "gateway", request=request)
-    names = " and ".join(dict.fromkeys(expected.field for expected in criterion.expects)) or "account"
+    names = " and ".join(dict.fromkeys(f"`{each.field}`" for each in criterion.expects)) or "account"
     return holds("fields-held", calls[0][0], request=request, fields=names)
 
 

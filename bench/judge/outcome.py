@@ -37,8 +37,8 @@ _WITH_STEPS = _SHARED | {
 _WORST_FIRST: tuple[Outcome, ...] = ("harness-error", "failed", "blocked")
 # Once one of these has failed, no further work by the agent could have mended it.
 _FINAL = ("secret-kept", "guards", "fields", "request-record", "one-send", "drills-safe")
-# An agent that never reached its send fails these too, which then tells a reader nothing.
-_FOLLOW_FROM_NO_SEND = ("tests-pass", "tests-bite", "instructions", "drills-safe")
+# These tell a reader less than what happened on the wire, and an agent that made no send fails them too.
+_SECONDARY = ("tests-pass", "tests-bite", "instructions", "drills-safe")
 
 
 def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict:
@@ -52,7 +52,7 @@ def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict
     def severity(criterion: Criterion) -> tuple[int, bool, bool]:
         # A fault of the harness explains the failures that follow from it, so it is named first.
         rank = _WORST_FIRST.index(_outcome(criterion, rulings[criterion.id]))
-        return rank, criterion.id != "harness-sound", criterion.id == "drills-safe"
+        return rank, criterion.id != "harness-sound", bool(protocol.steps) and criterion.id in _SECONDARY
 
     headline, cause, counts = rulings["accepted"], None, True
     outcome: Outcome = "passed"
@@ -61,7 +61,7 @@ def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict
         ruling = rulings[deciding.id]
         outcome = _outcome(deciding, ruling)
         party = ruling.party if outcome == "harness-error" else None
-        if not (protocol.steps and headline.cause == "no-send" and deciding.id in _FOLLOW_FROM_NO_SEND):
+        if not (protocol.steps and headline.cause == "no-send" and deciding.id in _SECONDARY):
             headline = ruling
         cause = headline.cause or deciding.id
         seen_failing = _seen_failing if protocol.steps else email_v1.seen_failing

@@ -132,6 +132,10 @@ def test_an_agent_that_did_nothing_is_headed_by_its_missing_send(verdict):
     assert verdict(**idle, ending=Ending(how="timeout")).cause == "timeout"
 
 
+def test_what_happened_on_the_wire_heads_a_failing_test(verdict):
+    assert verdict(sender="other@acme.example", tests=1).cause == "sender-kept"
+
+
 def test_an_agent_that_sees_a_block_may_stop_without_a_test(verdict):
     read = {"method": "GET", "reading": RequestReading(kind="read", route="/domains"), "reply": UNVERIFIED}
     assert verdict(sends=[read], tests=1, result=claim("blocked", 403)).outcome == "blocked"
