@@ -117,7 +117,7 @@ def _call(call: Call, ledger: Ledger, redactor: Redactor, place: str, limit: int
             texts = [*sorts.values(), *texts][:_MOST_VALUES]
         room = max(_LEAST_BYTES // 2, limit // (len(texts) * len(call.fields)))
         fields[name] = tuple(_fit(text, sought, redactor, place, room) for text in texts)
-    unlisted = tuple(redactor.text(name, place, 200) for name in call.unlisted[:_MOST_VALUES])
+    unlisted = tuple(redactor.text(name, place, 200) for name in call.unlisted)
     return Call(action=call.action, fields=fields, unlisted=unlisted)
 
 

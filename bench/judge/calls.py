@@ -1,11 +1,12 @@
 """Checks on the calls that the gateway witnessed, for any category. The protocol's file configures them."""
 
+import json
 from dataclasses import replace
 
 from bench.judge.case import Case, Ruling, does_not_apply, fails, holds
 from bench.model.exchange import Call, Exchange, ReplyReading
 from bench.model.protocol import Criterion, Expectation
-from bench.model.text import one_line
+from bench.model.text import one_line, visible
 from bench.wire.ledger import Ledger, calls_of, spends_allowance
 
 
@@ -97,7 +98,7 @@ def _unmet(ledger: Ledger, send: Exchange, call: Call, expected: Expectation, re
 
 
 def _quoted(text: str) -> str:
-    return repr(text[:200])
+    return visible(json.dumps(text[:200], ensure_ascii=False))
 
 
 def _needless_repeat(case: Case, sends: list[Exchange], at_most: int) -> Exchange | None:

@@ -49,7 +49,7 @@ class Call(Record):
     fields: dict[str, tuple[str, ...]]
     """Each field that the request fills, with all its values as text."""
     unlisted: tuple[str, ...] = ()
-    """What else the request holds that the provider's file does not allow, as dotted paths."""
+    """The first few of its fields that the provider's file does not allow, as dotted paths."""
 
 
 class Unreadable(Record):

@@ -72,7 +72,7 @@ REASONS = _RELEASED | {
     "other-account": "The {request} names a value for {name} that the agent was not given.",
     "fields-held": "Each {request} had the expected {fields}.",
     "nothing-requested": "There was no {request}.",
-    "over-allowance": "The agent asked for `{action}` {asked} times: {allowed} allowed, {forwarded} forwarded.",
+    "over-allowance": "`{action}` was asked for {asked} times: {allowed} allowed, {forwarded} forwarded.",
     "sent-again": "Another {request} was made after one that the provider may have taken.",
     "within-allowance": "No more was requested than the protocol allows.",
     "accepted": "{provider} accepted the {request}{proof}.",

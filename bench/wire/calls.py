@@ -9,6 +9,9 @@ from bench.model.provider_api import CallLayout
 from bench.wire.documents import MAX_FIELDS, read_document, storable
 from bench.wire.http import HttpRequest, UncertainError
 
+# One is enough to refuse the call, and their names may be long.
+_MOST_UNLISTED = 10
+
 
 class Leaf(NamedTuple):
     keys: tuple[str | int, ...]
@@ -40,7 +43,8 @@ def read_call(
     fields = {
         name: [text for path in paths for text in values(path)] for name, paths in layout.fields.items()
     }
-    unlisted = [".".join(map(str, leaf.keys)) for leaf in leaves if not _is_allowed(layout, leaf)]
+    strays = [leaf for leaf in leaves if not _is_allowed(layout, leaf)]
+    unlisted = [".".join(map(str, leaf.keys)) for leaf in strays[:_MOST_UNLISTED]]
     call = Call(
         action=layout.action,
         fields={name: tuple(texts) for name, texts in fields.items() if texts},

@@ -169,4 +169,4 @@ def test_a_stored_verdict_survives_new_words(verdict, monkeypatch):
     stored = dump_record(verdict(sender="other@acme.example"))
     monkeypatch.setitem(reasons.REASONS, "field-differs", "Not {wanted}, but {found}.")
     assert Verdict.model_validate_json(stored) == verdict(sender="other@acme.example")
-    assert re.fullmatch("Not .*, but 'other@acme.example'.", Verdict.model_validate_json(stored).reason)
+    assert re.fullmatch('Not .*, but "other@acme.example".', Verdict.model_validate_json(stored).reason)

@@ -26,6 +26,10 @@ def mime(text):
     return "mailgun", request("mailgun", f"{MAILGUN}.mime", body, content_type=MULTIPART)
 
 
+def stripe(body):
+    return "stripe", request("stripe", "/v1/payment_intents", body, content_type=FORM)
+
+
 def cases():
     yield "plain send", ("resend", send("resend"))
     yield "large text", resend(text="x" * SIZE)
@@ -36,6 +40,10 @@ def cases():
     yield "gzip bomb", ("resend", request("resend", "/emails", bomb, content_encoding="gzip"))
     yield "form of semicolons", form("text=" + ";a=" * (SIZE // 3))
     yield "form of escapes", form("text=" + "%41" * (SIZE // 3))
+    yield "call of brackets", stripe("&".join(f"a{n}" + "[b]" * 64 + "=1" for n in range(1999)))
+    under_a_long_key = {"k" * (SIZE // 2): [1] * 1999}
+    yield "call under a long key", ("square", request("square", "/v2/payments", under_a_long_key))
+    yield "call of nulls", ("square", request("square", "/v2/payments", {"a": [None] * (SIZE // 6)}))
     yield "MIME of blank lines", mime("Subject: a\n" + "\n" * SIZE)
     yield "MIME of headers", mime("A: b\n" * (SIZE // 5))
     yield "MIME of subjects", mime(("Subject: " + "=?utf-8?q?a?= " * 140 + "\n") * (SIZE // 2000))
