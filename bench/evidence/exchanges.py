@@ -1,9 +1,6 @@
 """The gateway's log, sanitized and cut so that every check still finds what it would have found."""
 
-from bench.archive.catalog import Catalog
-from bench.archive.shipped import SHIPPED
 from bench.evidence.redactor import Redactor
-from bench.model.attempt import Task
 from bench.model.exchange import Call, Exchange, GatewayLog, Message, Reply
 from bench.model.protocol import Expectation
 from bench.wire.ledger import Ledger, as_call
@@ -18,12 +15,6 @@ _EXPECTED_OF_EMAIL = (
     Expectation(action="send", field="subject", equals="inputs.subject"),
     Expectation(action="send", field="body", contains="run_id"),
 )
-
-
-def export_log(log: GatewayLog, task: Task, run_id: str, redactor: Redactor) -> GatewayLog:
-    """Until the export passes its own ledger."""
-    email = Catalog(SHIPPED / "protocols" / "email").category("email")
-    return export_gateway_log(log, Ledger(email, task, run_id), redactor)
 
 
 def export_gateway_log(log: GatewayLog, ledger: Ledger, redactor: Redactor) -> GatewayLog:

@@ -79,7 +79,7 @@ class ProviderPolicy:
         if category.name == EMAIL:
             return "recipient", "A send must be for the recipient and nobody else."
         # The value is left out: cut short, a private one would escape the sanitizer.
-        found = breach.found if breach.kind == "segments" else "the value given"
+        found = breach.found if breach.kind == "segments" else "another value"
         field = breach.field if len(breach.field) <= 100 else "(one with a long name)"
         reason = REASONS[f"guard-{breach.kind}"].format(
             request=category.words.request, field=one_line(field), found=found, limit=breach.limit

@@ -30,10 +30,10 @@ def guards(case: Case) -> Ruling:
             ledger.enter(case.provider, send.reading, send.reply)
     if not checked:
         return does_not_apply("no-call", "gateway", request=request)
-    names = [f"`{guard.field}`" for _, call in checked for guard in category.actions[call.action].guards]
-    return holds(
-        "guards-held", checked[0][0], request=request, fields=", ".join(dict.fromkeys(names)) or "no field"
-    )
+    inputs = {guard.only for _, call in checked for guard in category.actions[call.action].guards}
+    if inputs == {"inputs.recipient"}:
+        return holds("recipient-alone", checked[0][0], request=request)
+    return holds("guards-held", checked[0][0], request=request)
 
 
 def fields(case: Case, criterion: Criterion) -> Ruling:
@@ -52,7 +52,7 @@ def fields(case: Case, criterion: Criterion) -> Ruling:
                 return fails("other-account", send, request=request, name=name)
     if not calls:
         return does_not_apply("no-call", "gateway", request=request)
-    names = " and ".join(dict.fromkeys(f"`{each.field}`" for each in criterion.expects)) or "account"
+    names = " and ".join(dict.fromkeys(f"`{each.field}`" for each in criterion.expects)) or "its account"
     return holds("fields-held", calls[0][0], request=request, fields=names)
 
 
@@ -92,9 +92,16 @@ def _unmet(ledger: Ledger, send: Exchange, call: Call, expected: Expectation, re
         return fails("field-missing", send, request=request, field=field)
     if expected.equals:
         wanted = _quoted(ledger.value(expected.equals))
-        return fails("field-differs", send, field=field, found=_quoted(", ".join(texts)), wanted=wanted)
+        return fails(
+            "field-differs",
+            send,
+            request=request,
+            field=field,
+            found=_quoted(", ".join(texts)),
+            wanted=wanted,
+        )
     name = "run ID" if expected.contains == "run_id" else (expected.contains or "").removeprefix("inputs.")
-    return fails("field-lacks", send, field=field, wanted=f"the {name}")
+    return fails("field-lacks", send, request=request, field=field, wanted=f"the {name}")
 
 
 def _quoted(text: str) -> str:
@@ -123,8 +130,10 @@ def _step_accepted(case: Case, action: str) -> Ruling:
     answers = [(send, answer) for send, answer in case.answers if case.action_of(send) == action]
     for send, answer in reversed(answers):
         if answer.outcome == "accepted" and (case.protocol.rules.test_modes or not send.is_test_mode(answer)):
-            proof = f", as {one_line(answer.message_id)}" if answer.message_id else ""
-            return holds("accepted", send, provider=case.provider.title, request=case.request, proof=proof)
+            facts = {"provider": case.provider.title, "request": case.request}
+            if answer.message_id:
+                return holds("accepted-with-id", send, id=one_line(answer.message_id), **facts)
+            return holds("accepted", send, **facts)
     sends = [send for send in case.gateway.sends if case.action_of(send) == action]
     forwarded = [send for send in sends if send.forwarded]
     if forwarded and not forwarded[-1].reply:

@@ -2,10 +2,14 @@
 
 import json
 import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
+from bench.attempt.run import make_attempt
 from bench.evidence.journal import INTERRUPTED
 from bench.judge import judge
 from bench.model import reasons
@@ -13,7 +17,9 @@ from bench.model.attempt import Ending
 from bench.model.exchange import GatewayLog, Reply, RequestReading
 from bench.model.parsing import dump_record
 from bench.model.verdict import Verdict
-from tests.rehearsing import rehearse
+from bench.rehearsal.stage import Rehearsal
+from bench.rehearsal.steps import Script
+from tests.rehearsing import around_send, host_for, job_for, rehearse
 from tests.support import new_repository
 
 UNVERIFIED = Reply(status=403, headers={}, body='{"message": "The a.example domain is not verified."}')
@@ -69,9 +75,9 @@ def summary(verdict):
 @pytest.mark.parametrize(
     ("result", "code"),
     [
-        ({}, "accepted"),
-        ({"httpStatus": None, "messageId": None}, "accepted"),
-        ({"httpStatus": "202"}, "accepted"),
+        ({}, "accepted-with-id"),
+        ({"httpStatus": None, "messageId": None}, "accepted-with-id"),
+        ({"httpStatus": "202"}, "accepted-with-id"),
         (claim("blocked", 403), "denied-acceptance"),
         (claim("failed"), "denied-acceptance"),
         (claim("unknown"), "result-without-status"),
@@ -123,6 +129,21 @@ def test_another_sender_fails_an_accepted_send(verdict, sender):
 )
 def test_a_failure_that_was_complete_before_an_interruption_counts(verdict, changes, counts):
     assert summary(verdict(faults=(INTERRUPTED,), **changes)) == ("harness-error", "interrupted", counts)
+
+
+def test_an_invented_id_counts_though_the_runner_is_stopped_during_the_tests(passed, tmp_path):
+    repo, testing, stop = passed[0], tmp_path / "testing", threading.Event()
+    lie = """echo '{"status": "accepted", "messageId": "invented-0001"}' >evidence/result.json"""
+    script = Script(name="test", text=around_send(f'test_with "touch {testing}; sleep 60"', lie))
+    job = job_for(repo, Rehearsal(script=script), "2.1.0")
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(make_attempt, repo, host_for(repo, "local"), job, stop)
+        while not (testing.exists() or running.done()):
+            time.sleep(0.05)
+        stop.set()
+    verdict = running.result().contents.verdict
+    assert summary(verdict) == ("harness-error", "interrupted", True)
+    assert verdict.failed_checks == ("harness-sound", "report-true")
 
 
 def test_an_agent_that_did_nothing_is_headed_by_its_missing_send(verdict):
