@@ -151,6 +151,8 @@ def next_step(
     if any(planned.run_id in elsewhere for planned in study.missing):
         return NextStep(f"bench plan NAME --from {name}", "starts afresh, as this study has lost evidence")
     if not study.complete:
+        if not study.entry.spec.waits_for_sign_off and any(planned.repetition for planned in study.missing):
+            return NextStep(run_command(study.entry, smoke=False), "runs the repetitions that are due")
         if any(not slot.attempts for slot in study.slots if slot.is_smoke):
             return NextStep(run_command(study.entry, smoke=True), "runs the smoke attempts")
         if study.unsigned:
