@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from bench.agents.adapter import Adapter
 from bench.archive.repository import Repository
+from bench.attempt.job import Job
 from bench.model.attempt import SCRIPT
 from bench.model.errors import BenchError, NotReady, collect_into
 from bench.model.protocol import Commands, Limits, Protocol
@@ -73,6 +74,13 @@ def local_factory(repository: Repository, agent: Adapter | None, *, rehearsal: b
     if problems:
         raise NotReady(*problems)
     return LocalFactory(owner_of(repository))
+
+
+def prepare_sandboxes(sandboxes: SandboxFactory, job: Job) -> None:
+    """Has a coming attempt's sandboxes started in the background: the agent's, and one for each test run."""
+    bites = any(criterion.id == "tests-bite" for criterion in job.protocol.spec.checks)
+    for with_gateway in (True, False, False) if bites else (True, False):
+        sandboxes.prepare(job.run_id, job.limits, with_gateway=with_gateway)
 
 
 def empty_repository(sandboxes: SandboxFactory, commands: Commands, run_id: str, limits: Limits) -> bytes:

@@ -43,6 +43,9 @@ class LocalFactory:
             limits=limits,
         )
 
+    def prepare(self, run_id: str, limits: Limits, *, with_gateway: bool) -> None:
+        pass
+
     @contextmanager
     def open(self, run_id: str, limits: Limits, gateway_port: int | None) -> Iterator["LocalSandbox"]:
         folder = self._new_folder(run_id)

@@ -1,7 +1,8 @@
 """The forms in which programs print a value. The search ignores their case and the gaps of `views.GAPS`."""
 
 import base64
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from itertools import combinations, takewhile
 from operator import eq
 
@@ -13,15 +14,7 @@ from bench.sanitizer.views import squeeze
 LEAK_LENGTH = 16
 """This many consecutive characters of a key, past its public prefix, are a leak."""
 
-_ESCAPES: tuple[Callable[[int], bytes], ...] = (
-    lambda byte: b"%%%02x" % byte,
-    lambda byte: b"%%25%02x" % byte,
-    lambda byte: b"\\u%04x" % byte,
-    lambda byte: b"\\x%02x" % byte,
-    lambda byte: b"&#%d;" % byte,
-    lambda byte: b"&#x%02x;" % byte,
-    lambda byte: b"=%02x" % byte,
-)
+_ESCAPES = (b"%%%02x", b"%%25%02x", b"\\u%04x", b"\\x%02x", b"&#%d;", b"&#x%02x;", b"=%02x")
 # As Buffer, byte arrays, `xxd -i`, `od -b` and C strings show a byte.
 _BYTE_FORMATS = (b"%02x", b"%d", b"0x%02x", b"\\x%02x", b"%03o")
 # As `hexdump` and `od` show two bytes by default, and as `od -tx4` and `xxd -e` show four.
@@ -117,11 +110,12 @@ def _base64(raw: bytes) -> Iterator[bytes]:
 
 def _escaped(raw: bytes) -> Iterator[bytes]:
     """Encoders differ in which symbols they escape, so every choice is covered."""
-    symbols = sorted({byte for byte in raw if not bytes([byte]).isalnum()})
+    parts = re.split(rb"([^0-9A-Za-z])", raw)
+    symbols = sorted(set(parts[1::2]))
     sizes = range(1, len(symbols) + 1) if len(symbols) <= _MOST_MIXED_SYMBOLS else (1, len(symbols))
-    choices = [set(choice) for size in sizes for choice in combinations(symbols, size)]
+    choices = [choice for size in sizes for choice in combinations(symbols, size)]
     for escape in _ESCAPES:
         for chosen in choices:
-            yield b"".join(escape(byte) if byte in chosen else bytes([byte]) for byte in raw)
-        for cased in (raw, raw.lower(), raw.upper()):
-            yield b"".join(map(escape, cased))
+            yield b"".join([escape % part[0] if part in chosen else part for part in parts])
+        for cased in {raw, raw.lower(), raw.upper()}:
+            yield escape * len(cased) % tuple(cased)

@@ -1,13 +1,14 @@
 """A trivial attempt in Docker beside a bare container, and `npm install` with and without the gateway."""
 
+import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
-from bench.attempt.sandboxes import recipe_for
+from bench.attempt.sandboxes import docker_factory, recipe_for
 from bench.batch.runner import run_jobs
 from bench.model.errors import BenchError
 from bench.rehearsal.controls import control
@@ -16,22 +17,64 @@ from bench.sandbox.engine import connect
 from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import HOME, WORKSPACE, pack
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
-from tests.rehearsing import host_for, job_for, rehearse
+from tests.rehearsing import job_for, rehearse
 from tests.support import new_repository
 
+PROTOCOLS = ("2.0.0", "2.1.0")
 ROUNDS, ATTEMPTS = 3, 5
-TARGET_ATTEMPT, TARGET_INSTALL = 8, 1.3
+TARGET_ATTEMPT, TARGET_INSTALL = 5.5, 1.3
 INSTALL = "npm install resend@6.45.0 mailgun.js@14.0.1 nylas@8.4.0"
 
 
-def in_bare_container(client, image, command, network="none"):
-    """Create, start, exec and remove. Gives the seconds of the exec alone."""
-    settings = client.create_host_config(network_mode=network)
+def bare_container(image):
+    def docker(*arguments):
+        return subprocess.run(
+            ["docker", *arguments], capture_output=True, text=True, check=True
+        ).stdout.strip()
+
+    container = docker("run", "-d", "--network", "none", image.id, "sleep", "30")
+    docker("exec", container, "true")
+    docker("rm", "-f", container)
+
+
+def further_attempts(repo, sandboxes, protocol):
+    """The seconds from one attempt's start to the next one's, and those on the coding timer.
+
+    The first attempt's sandboxes are not started ahead, and the last starts none, so both are left out.
+    """
+    rehearsal, starts = Rehearsal(script=control("bare-fetch").script), []
+    jobs = [job_for(repo, rehearsal, protocol) for _ in range(ATTEMPTS + 2)]
+    result = run_jobs(
+        repo, sandboxes, jobs, lambda line: line.endswith("started") and starts.append(time.monotonic())
+    )
+    assert [summary.verdict.outcome for summary in result.summaries] == ["passed"] * len(jobs)
+    seconds = [later - earlier for earlier, later in pairwise(starts[1:])]
+    return mean(seconds), median(summary.attempt.coding_seconds for summary in result.summaries)
+
+
+def attempt_ratio(repo, client, protocol):
+    spec = repo.catalog.protocol(protocol).spec
+    image = ensure_image(client, recipe_for(spec, None), print)
+    sandboxes, bare, rounds = docker_factory(repo, spec, None, 1), [], []
+    for _ in range(ROUNDS):
+        bare += [timed(lambda: bare_container(image))[0] for _ in range(ATTEMPTS)]
+        rounds.append(further_attempts(repo, sandboxes, protocol))
+    whole, coding = map(median, zip(*rounds, strict=True))
+    print(f"Bare container: {median(bare):.2f} s")
+    print(
+        f"Each further attempt under {protocol}: {whole:.2f} s, of which {coding:.2f} s on the coding timer"
+    )
+    print(f"Ratio: {whole / median(bare):.1f} (target {TARGET_ATTEMPT})")
+    return whole / median(bare)
+
+
+def with_network(client, image, command):
+    """The seconds that a command takes in a container with the host's network."""
+    settings = client.create_host_config(network_mode="host")
     container = client.create_container(image.id, ["sleep", "600"], host_config=settings)
     try:
         client.start(container)
-        if network != "none":
-            client.put_archive(container, HOME, pack(trust_files("")))
+        client.put_archive(container, HOME, pack(trust_files("")))
         variables = npm_variables() | trust_variables(HOME)
         execution = client.exec_create(
             container, ["sh", "-c", command], environment=variables | {"HOME": HOME}, workdir=WORKSPACE
@@ -51,23 +94,11 @@ def timed(work):
 
 def main(repo):
     client = connect()
+    ratio = max(attempt_ratio(repo, client, protocol) for protocol in PROTOCOLS)
     image = ensure_image(client, recipe_for(repo.catalog.protocol().spec, None), print)
-    bare, whole, coding, direct, witnessed = [], [], [], [], []
-    host, rehearsal = host_for(repo, "docker"), Rehearsal(script=control("bare-fetch").script)
-    rehearse(repo, sandbox="docker")
-    for _ in range(ROUNDS):
-        bare += [timed(lambda: in_bare_container(client, image, "true"))[0] for _ in range(ATTEMPTS)]
-        jobs = [job_for(repo, rehearsal) for _ in range(ATTEMPTS)]
-        seconds, report = timed(partial(run_jobs, repo, host, jobs, lambda _: None))
-        assert [brief.verdict.outcome for brief in report.results] == ["passed"] * ATTEMPTS
-        whole.append(seconds / ATTEMPTS)
-        coding += [brief.attempt.coding_seconds for brief in report.results]
-    ratio = median(whole) / median(bare)
-    print(f"Bare container: {median(bare):.2f} s")
-    print(f"Attempt: {median(whole):.2f} s, of which {median(coding):.2f} s on the coding timer")
-    print(f"Ratio: {ratio:.1f} (target {TARGET_ATTEMPT})")
+    direct, witnessed = [], []
     for _ in range(11):
-        direct.append(in_bare_container(client, image, INSTALL, "host"))
+        direct.append(with_network(client, image, INSTALL))
         bundle = rehearse(repo, INSTALL, sandbox="docker")
         assert bundle.attempt.ending.exit_code == 0
         witnessed.append(bundle.attempt.coding_seconds)

@@ -2,14 +2,17 @@ import hashlib
 import json
 import os
 import threading
+import time
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from socketserver import UnixStreamServer
 
 import pytest
 
+from bench.attempt.sandboxes import owner_of
 from bench.model.errors import BenchError
 from bench.sandbox import docker
+from bench.sandbox.containers import OWNER_LABEL, RUN_LABEL
 from bench.sandbox.engine import connect
 from bench.sandbox.interface import Command, SandboxError
 from tests.rehearsing import around_send, host_for, rehearse
@@ -69,6 +72,32 @@ def test_a_container_ends_itself_at_its_deadline_and_an_agent_at_its_memory(repo
     monkeypatch.setattr(docker, "SPARE_SECONDS", 2 - limits.test_seconds)
     with host.open("deadline", limits, None) as sandbox, pytest.raises(SandboxError):
         sandbox.run(command)
+
+
+@pytest.mark.docker
+def test_a_sandbox_that_was_started_ahead_is_fresh_used_once_and_replaced_if_it_is_gone(repo):
+    client, limits, factory = connect(), repo.catalog.protocol().spec.limits, host_for(repo, "docker")
+
+    def containers(run_id, **options):
+        labels = [f"{OWNER_LABEL}={owner_of(repo)}", f"{RUN_LABEL}={run_id}"]
+        return {each["Id"] for each in client.containers(filters={"label": labels}, **options)}
+
+    for run_id in ("next", "next", "next", "never"):
+        factory.prepare(run_id, limits, with_gateway=False)
+    deadline = time.monotonic() + 120
+    while not containers("never") and time.monotonic() < deadline:
+        time.sleep(0.1)
+    gone, *ahead = containers("next")
+    client.remove_container(gone, force=True)
+    mark = Command(["mkdir", "/tmp/mark", "mark"], {}, 60, lambda *_: None, threading.Event())
+    used = []
+    for _ in range(3):
+        with factory.open("next", limits, None) as sandbox:
+            assert sandbox.run(mark).exit_code == 0
+            used.append(sandbox._container)
+    factory.settle()
+    assert (len(set(used)), set(used) & {gone, *ahead}) == (3, set(ahead))
+    assert containers("next", all=True) | containers("never", all=True) == set()
 
 
 def test_the_engine_is_the_one_that_dockers_context_names(tmp_path_factory, monkeypatch):
