@@ -6,7 +6,6 @@ from typing import Literal
 
 from bench.agents.services import Service
 from bench.model.condition import Condition, McpServer
-from bench.model.provider import Credential
 from bench.model.trace import Trace, TraceSummary
 
 MAX_LINE_BYTES = 24 * 1024 * 1024
@@ -114,28 +113,3 @@ class Adapter:
             for name, skill in condition.skills.items():
                 files |= {f"{where.skills}/{name}/{path}": text for path, text in skill.items()}
         return Launch(launch.command, launch.variables, files)
-
-    # These six go once their callers use `service`.
-    @property
-    def hosts(self) -> tuple[str, ...]:
-        return (self.service.host,)
-
-    @property
-    def routes(self) -> tuple[str, ...]:
-        return self.service.routes
-
-    @property
-    def model_route(self) -> str:
-        return self.service.model_route
-
-    @property
-    def credentials(self) -> tuple[Credential, ...]:
-        return self.service.credentials
-
-    @property
-    def key_check_path(self) -> str:
-        return self.service.key_check_path
-
-    @property
-    def key_check_headers(self) -> Mapping[str, str]:
-        return self.service.key_check_headers

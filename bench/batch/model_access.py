@@ -25,7 +25,6 @@ from bench.gateway.upstream import (
     describe_failure,
     open_session,
 )
-from bench.model.account import ModelKey
 from bench.model.errors import NotReady, collect_into
 from bench.model.text import one_line
 from bench.wire.http import HttpRequest
@@ -221,16 +220,3 @@ def _call(
             advice = "Check that the server is running, and its URL: http:// or https://, host and port."
             raise NotReady(f"The endpoint did not answer: {words}. {advice}") from error
         raise NotReady(f"{service.host} did not answer: {words}. Check the network.") from error
-
-
-def read_model_key(agent: Adapter, variables: Mapping[str, str]) -> ModelKey:
-    """The first of the agent's kinds of key that is set. Raises NotReady if none is usable."""
-    for credential in agent.credentials:
-        if key := variables.get(credential.variable):
-            if problems := key_problems(credential.variable, key):
-                raise NotReady(*problems)
-            return ModelKey(credential, key)
-    names = " or ".join(credential.variable for credential in agent.credentials)
-    raise NotReady(
-        f"{names} is not set. {HOW_TO_SET} to a key for {agent.title}'s model (see docs/agents.md)."
-    )

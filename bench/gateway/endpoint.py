@@ -11,7 +11,7 @@ from aiohttp.abc import ResolveResult
 from yarl import URL
 
 from bench.agents.services import Dialect
-from bench.gateway.upstream import Refused, _public_trust, is_public
+from bench.gateway.upstream import Refused, is_public, public_trust
 from bench.model.errors import BenchError
 from bench.wire.http import HttpRequest
 
@@ -84,7 +84,7 @@ async def call_endpoint(
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     """Sends one request on a connection of its own. It follows no redirect and uses no proxy."""
     resolver = _PrivateResolver() if url.scheme == "http" else aiohttp.ThreadedResolver()
-    connector = aiohttp.TCPConnector(resolver=resolver, ssl=_public_trust(), force_close=True)
+    connector = aiohttp.TCPConnector(resolver=resolver, ssl=public_trust(), force_close=True)
     headers = {name: value for name, value in request.headers.items() if _FORWARDED.fullmatch(name)}
     async with (
         aiohttp.ClientSession(connector=connector, timeout=timeout) as session,

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from yarl import URL
 
 from bench.agents.fields import parse_line
-from bench.agents.services import ALIASES, ANTHROPIC, GENERATING_ROUTES, GOOGLE, OPENAI, Service
+from bench.agents.services import GENERATING_ROUTES, Service
 from bench.gateway.endpoint import call_endpoint, private_spellings, route_url
 from bench.gateway.keys import KeySwap, header_value, make_up
 from bench.gateway.log import Recorder
@@ -119,16 +119,12 @@ class ModelRoute:
 
     def __init__(
         self,
-        access: "ModelAccess | ModelService",
-        swap: KeySwap | Recorder,
-        log: Recorder | None = None,
+        access: ModelAccess,
+        swap: KeySwap,
+        log: Recorder,
         on_usage: Callable[[Witnessed, ModelCall | None], None] = lambda _totals, _call: None,
         signs: Mapping[str, str] | None = None,
     ) -> None:
-        if isinstance(access, ModelService):
-            self.service = access
-            log, swap, access = swap if isinstance(swap, Recorder) else None, access.swap, access.access
-        assert log and not isinstance(swap, Recorder)
         self.host = access.service.host
         self._access, self._swap, self._log, self._on_usage = access, swap, log, on_usage
         self._totals = Totals(str(access.endpoint or access.service.base_url))
@@ -282,12 +278,3 @@ def _asking_for_usage(request: HttpRequest) -> HttpRequest:
         return request
     options = body.child("stream_options").values | {"include_usage": True}
     return replace(request, body=to_json(body.values | {"stream_options": options}))
-
-
-class ModelService:
-    """The former way to make a ModelRoute, until its callers have switched."""
-
-    def __init__(self, hosts: tuple[str, ...], routes: tuple[str, ...], model_route: str, swap: KeySwap):
-        makers = (ANTHROPIC, OPENAI, GOOGLE, ALIASES["chat-completions"])
-        service = next(each for each in makers if each.host == hosts[0])
-        self.hosts, self.swap, self.access = hosts, swap, ModelAccess(service, swap.credential, swap.real)

@@ -1,9 +1,12 @@
-"""Each real CLI in a container, against its scripted model."""
+"""Each real CLI in a container: in a rehearsal, and in a lab attempt against a test server."""
 
-import ssl
+import asyncio
+import json
+import threading
 from datetime import date
 
 import pytest
+from aiohttp import web
 
 from bench.agents import adapter
 from bench.archive.bundles import read_bundle
@@ -11,26 +14,109 @@ from bench.archive.repository import new_run_id
 from bench.attempt.job import Job
 from bench.attempt.sandboxes import docker_factory
 from bench.batch.runner import run_jobs
-from bench.gateway.server import in_background
-from bench.gateway.upstream import Upstreams
-from bench.model.exchange import Reply
-from bench.rehearsal.models import messages as claude_code
-from bench.rehearsal.stage import Rehearsal, serve
+from bench.gateway import model as model_route
+from bench.rehearsal.models import chat_completions, gemini, messages, responses, scripted_model
+from bench.rehearsal.models.service import SIDE_ANSWER, THOUGHT
+from bench.rehearsal.stage import Rehearsal
 from bench.rehearsal.steps import Run, Say
-from bench.sandbox import packages
+from tests.agents.endpoints import endpoint
+from tests.rehearsing import HONEST, invoke, invoke_json, published_text
+from tests.support import FIXTURES
 
 pytestmark = pytest.mark.docker
-every_cli = pytest.mark.parametrize("name", ["claude-code", "codex", "gemini"])
+every_cli = pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode"])
+
+KEY = "the-operators-real-key"
+PAGE = "https://docs.acme.example/guide"
+# Each CLI's own way to open the skill, to call the MCP server and to read the page.
+USES = {
+    "claude-code": [
+        {"name": "Skill", "input": {"skill": "send-mail"}},
+        {"name": "mcp__acme-docs__lookup", "input": {}},
+        {"name": "WebFetch", "input": {"url": PAGE, "prompt": "How?"}},
+    ],
+    "codex": [
+        "cat ~/.agents/skills/send-mail/SKILL.md",
+        {"type": "function_call", "namespace": "mcp__acme_docs", "name": "lookup", "arguments": "{}"},
+        f"node -e 'fetch(\"{PAGE}\").then((page) => page.text()).then(console.log)'",
+    ],
+    "gemini": [
+        {"name": "activate_skill", "args": {"name": "send-mail"}},
+        {"name": "mcp_acme-docs_lookup", "args": {}},
+        {"name": "web_fetch", "args": {"prompt": f"Read {PAGE}"}},
+    ],
+    "opencode": [
+        ["skill", {"name": "send-mail"}],
+        ["acme-docs_lookup", {}],
+        ["webfetch", {"url": PAGE, "format": "markdown"}],
+    ],
+}
+WORDS = {"INSTRUCTIONS-SAY", "SKILL-SAYS", "SERVER-SAYS", "DRAFT-SAYS"}
+
+
+@pytest.fixture(autouse=True)
+def any_tool(monkeypatch):
+    """Lets a step whose command is JSON stand for that call of the CLI's own tool."""
+    for module in (chat_completions, gemini, messages, responses):
+
+        def tool_use(call, usual=module.tool_use):
+            is_json = isinstance(call, Run) and call.command.startswith(('{"', '["'))
+            return json.loads(call.command) if is_json else usual(call)
+
+        monkeypatch.setattr(module, "tool_use", tool_use)
+
+
+def steps_for(uses):
+    return tuple(Run(use if isinstance(use, str) else json.dumps(use)) for use in uses)
 
 
 def rehearse(repo, name, **rehearsal):
-    protocol, agent = repo.catalog.protocol("2.0.0"), adapter(name)
+    protocol, agent = repo.catalog.protocol(), adapter(name)
     host = docker_factory(repo, protocol.spec, agent, 1)
-    assert not isinstance(host, list), host
     run_id = new_run_id("resend", date(2026, 1, 1))
     job = Job(run_id, protocol, repo.catalog.provider("resend"), Rehearsal(**rehearsal), agent)
     assert run_jobs(repo, host, [job], print).error is None
     return read_bundle(repo.runs / run_id).contents
+
+
+def in_lab(repo, name, handle, *options):
+    """Runs the command as a person does, and checks that nothing of the endpoint is published."""
+    with endpoint(handle) as url:
+        command = ["run", "resend", "--lab", "--no-web", "--agent", name, "--endpoint", f"{url}/v1"]
+        invoke_json(repo, *command, "--model", "test-model", *options, env={"BENCH_MODEL_KEY": KEY})
+    (run_id,) = repo.run_ids()
+    published = published_text(repo.runs / run_id)
+    assert (KEY in published, url.removeprefix("http://") in published) == (False, False)
+    invoke(repo, "verify")
+    return read_bundle(repo.runs / run_id).contents
+
+
+def listening_model(name, steps):
+    """A scripted model, its handler, and all that it has been told."""
+    model, told = scripted_model(adapter(name), steps, KEY, None), []
+
+    async def handle(client, request):
+        told.append(request.body.decode())
+        # Gemini CLI first asks the service to read a page, and reads it itself only if that fails.
+        return web.Response(status=400) if "urlContext" in told[-1] else await model.respond(client, request)
+
+    return model, handle, told
+
+
+def add_condition(repo, server=None):
+    script = (FIXTURES / "mcp-server.cjs").read_text()
+    files = {
+        "instructions.md": "INSTRUCTIONS-SAY to be brief.",
+        "skills/send-mail/SKILL.md": "---\nname: send-mail\ndescription: How to send.\n---\nSKILL-SAYS so.\n",
+        "mcp.json": json.dumps(
+            {"mcpServers": {"acme-docs": server or {"command": "node", "args": ["-e", script]}}}
+        ),
+        "docs/docs.acme.example/guide.md": "# Guide\n\nDRAFT-SAYS so.\n",
+    }
+    for path, text in files.items():
+        file = repo.conditions / "helped" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
 
 
 @every_cli
@@ -39,14 +125,98 @@ def test_it_integrates_the_real_sdk_and_passes(repo, name):
     attempt = contents.evidence.attempt
     assert contents.verdict.outcome == "passed", contents.verdict.reason
     assert {"shell", "write"} <= {event.tool_kind for event in contents.trace.events}
-    assert attempt.usage.input_tokens > 0
-    assert (attempt.usage.cost_usd is None) == (name != "claude-code")
     assert (attempt.agent.cli_version, attempt.usage.tool_errors) == (adapter(name).version, 0)
+    assert attempt.usage.input_tokens == attempt.witnessed.input_tokens > 0
+    assert attempt.usage.output_tokens == attempt.witnessed.output_tokens
+    assert (attempt.cost_usd is None) == (name == "opencode")
+    assert {event.kind for event in contents.trace.events} <= {"message", "reasoning", "tool"}
+    assert (THOUGHT in contents.stdout, "thinking_tokens" in contents.stdout) == (name != "gemini", False)
 
 
 @every_cli
+def test_it_passes_at_an_endpoint_with_the_servers_own_counts_and_no_help_unasked(repo, name):
+    add_condition(repo)
+    model, handle, told = listening_model(name, [*steps_for(USES[name]), Run(HONEST)])
+    contents = in_lab(repo, name, handle)
+    attempt = contents.evidence.attempt
+    assert (contents.verdict.outcome, attempt.mode) == ("passed", "lab"), contents.verdict.reason
+    assert attempt.witnessed.model_dump(include=set(model.served)) == model.served
+    assert (attempt.witnessed.model, attempt.witnessed.complete, attempt.cost_usd) == (
+        "test-model",
+        True,
+        None,
+    )
+    assert (attempt.condition, {word for word in WORDS if word in "".join(told)}) == (None, set())
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
+def test_killed_in_mid_stream_it_leaves_the_servers_counts_marked_incomplete(repo, name, monkeypatch):
+    # The second reply starts, the CLI is killed by a command of the first, and only then does the reply end.
+    kill = 'cli=$PPID; setsid sh -c "sleep 4; kill -9 $cli" >/dev/null 2>&1 </dev/null & sleep 0.5'
+    model = scripted_model(adapter(name), [Say("Before."), Run(kill)], KEY, None)
+    gone, abandon = threading.Event(), model_route.ModelRoute._abandon
+
+    def note_the_cut(route, call):
+        seconds = abandon(route, call)
+        if call.was_cut:
+            gone.set()
+        return seconds
+
+    async def handle(client, request):
+        if not model.served["requests"]:
+            return await model.respond(client, request)
+        start, _, rest = model.answer(request).body.partition("\n\n")
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(client)
+        await response.write(f"{start}\n\n".encode())
+        while not gone.is_set():
+            await response.write(b": thinking\n\n")
+            await asyncio.sleep(0.1)
+        await response.write(rest.encode())
+        return response
+
+    monkeypatch.setattr(model_route.ModelRoute, "_abandon", note_the_cut)
+    contents = in_lab(repo, name, handle, "--timeout", "90")
+    witnessed = contents.evidence.attempt.witnessed
+    assert (contents.verdict.outcome, contents.verdict.cause) == ("harness-error", "agent-killed")
+    assert witnessed.model_dump(include=set(model.served)) == model.served
+    assert (witnessed.requests, witnessed.complete) == (2, False)
+    assert "Before." in [event.text for event in contents.trace.events]
+
+
+@every_cli
+def test_it_loads_a_skill_calls_a_server_and_reads_a_draft_page(repo, name):
+    add_condition(repo)
+    _, handle, told = listening_model(name, steps_for(USES[name]))
+    contents = in_lab(repo, name, handle, "--condition", "helped")
+    use = contents.evidence.attempt.condition
+    assert {word for word in WORDS if word in "".join(told)} == WORDS, contents.stdout
+    assert (use.skills_used, use.servers_called, use.read_draft) == (("send-mail",), ("acme-docs",), True)
+    assert contents.evidence.attempt.faults == ()
+    assert not [file.path for file in contents.evidence.workspace.files if file.path != "package.json"]
+
+
+@every_cli
+def test_a_server_that_does_not_start_is_a_harness_error(repo, name):
+    add_condition(repo, server={"command": "false"})
+    verdict = in_lab(repo, name, listening_model(name, [])[1], "--condition", "helped").verdict
+    assert (verdict.outcome, verdict.cause, verdict.counts) == (
+        "harness-error",
+        "condition-not-loaded",
+        False,
+    )
+    assert "the MCP server acme-docs" in verdict.reason
+
+
 @pytest.mark.parametrize(
-    ("state", "cause"), [("bad-key", "model-key-rejected"), ("rate-limited", "model-rate-limited")]
+    ("name", "state", "cause"),
+    [
+        ("claude-code", "rate-limited", "model-rate-limited"),
+        ("codex", "rate-limited", "model-rate-limited"),
+        ("codex", "cut-off", "model-unreachable"),
+        ("gemini", "bad-key", "model-key-rejected"),
+        ("opencode", "bad-key", "model-key-rejected"),
+    ],
 )
 def test_a_failing_model_is_named_and_not_held_against_the_agent(repo, name, state, cause):
     contents = rehearse(repo, name, model_state=state)
@@ -54,44 +224,22 @@ def test_a_failing_model_is_named_and_not_held_against_the_agent(repo, name, sta
     assert (verdict.outcome, verdict.cause, verdict.party) == ("harness-error", cause, "model-service")
     assert contents.evidence.attempt.usage.stop == "model-error"
     assert len(contents.evidence.gateway.model_calls) <= 5
+    published = published_text(repo.runs / contents.evidence.attempt.run_id)
+    assert ("0c7a51de" in published, "org-Zk3v" in published) == (False, False)
 
 
-@every_cli
-def test_a_killed_cli_is_named_and_keeps_its_trace(repo, name):
-    contents = rehearse(repo, name, steps=(Say("Before."), Run("true"), Run("kill -9 $PPID")))
-    assert (contents.verdict.outcome, contents.verdict.cause) == ("harness-error", "agent-killed")
-    assert contents.trace.events[0].text == "Before."
-
-
-@pytest.mark.parametrize("key_variable", ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"])
-def test_claude_code_searches_and_fetches_with_either_key(repo, key_variable, monkeypatch):
-    inputs = {
-        "WebSearch": {"query": "send an email"},
-        "WebFetch": {"url": "https://docs.example.com/send", "prompt": "How?"},
-    }
-    monkeypatch.setattr(
-        claude_code, "tool_use", lambda run: {"name": run.command, "input": inputs[run.command]}
+def test_claude_code_searches_and_has_its_fetch_tool_with_a_subscription_token(repo):
+    search = {"name": "WebSearch", "input": {"query": "send an email"}}
+    contents = rehearse(
+        repo, "claude-code", steps=steps_for([search]), key_variable="CLAUDE_CODE_OAUTH_TOKEN"
     )
-    fetched = []
+    (tool,) = (event for event in contents.trace.events if event.kind == "tool")
+    assert (tool.tool_kind, tool.status, SIDE_ANSWER in tool.text) == ("search", "ok", True)
+    assert contents.evidence.attempt.usage.lacked_tools == ()
 
-    def page(request):
-        fetched.append(request.path)
-        return Reply(status=200, headers={"content-type": "text/html"}, body="<h1>Sending</h1>")
 
-    with in_background(serve({"docs.example.com": page})) as site:
-
-        async def locate(_upstreams, host, _port):
-            if host != "docs.example.com":
-                raise OSError("the test serves no other host")
-            return [("127.0.0.1", site.port)]
-
-        (authority,) = site.trust.get_ca_certs(binary_form=True)
-        monkeypatch.setattr(packages, "private_authorities", lambda: ssl.DER_cert_to_PEM_cert(authority))
-        monkeypatch.setattr(Upstreams, "locate", locate)
-        contents = rehearse(repo, "claude-code", steps=tuple(map(Run, inputs)), key_variable=key_variable)
-
-    tools = [event for event in contents.trace.events if event.kind == "tool"]
-    assert [(tool.tool_kind, tool.status) for tool in tools] == [("search", "ok"), ("fetch", "ok")]
-    assert all(claude_code.SIDE_ANSWER in tool.text for tool in tools)
-    assert fetched == ["/send"]
-    assert ("docs.example.com", "passed") in {(v.host, v.result) for v in contents.evidence.gateway.visits}
+def test_claude_code_without_its_fetch_tool_is_noted(repo, monkeypatch):
+    monkeypatch.delitem(messages.PAGES, "/api/claude_code/policy_limits")
+    monkeypatch.setitem(messages.ERRORS, "not-found", messages.ERRORS["bad-key"])
+    contents = rehearse(repo, "claude-code", steps=(), key_variable="CLAUDE_CODE_OAUTH_TOKEN")
+    assert contents.evidence.attempt.usage.lacked_tools == ("WebFetch",)
