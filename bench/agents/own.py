@@ -15,7 +15,7 @@ from bench.model.base import HandWritten
 
 SLOTS = ("prompt", "model", "turns", "base_url", "key_variable", "home")
 
-_SLOT = re.compile(r"\{\{\s*(\w*)\s*\}\}")
+_SLOT = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
 _PACKAGES = {
     "npm": (r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", r"\d+\.\d+\.\d+([-+][\w.+-]+)?", "1.2.3"),
     "pypi": (r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?", r"\d+(\.\d+)*((a|b|rc|\.post|\.dev)\d+)*", "1.2.3"),

@@ -203,3 +203,49 @@ def test_rejoin_splits_an_endless_message_between_words():
     texts = [json.loads(line)["content"] for line in rejoin(map(fragment, parts)) if line]
     assert "".join(texts) == "".join(parts)
     assert texts[1] == "re_abcdef and more"
+
+
+@pytest.mark.parametrize(
+    ("action", "target"),
+    [({"type": "open_page", "url": "https://a.example/b"}, "https://a.example/b"), ({"type": "other"}, None)],
+)
+def test_a_page_that_codex_opens_is_no_search(action, target):
+    item = {"id": "item_0", "type": "web_search", "query": ""}
+    lines = [
+        {"type": "item.started", "item": item | {"action": {"type": "other"}}},
+        {"type": "item.completed", "item": item | {"action": action}},
+    ]
+    (page,) = read("codex", lines)[1].events
+    assert (page.tool_kind, page.target) == ("fetch", target)
+
+
+def test_claude_codes_counts_of_thinking_and_of_a_subscription_are_neither_steps_nor_published():
+    noise = [
+        b'{"type":"system","subtype":"thinking_tokens","estimated_tokens":7}',
+        b'{"type":"rate_limit_event","rate_limit_info":{"utilization":0.9}}',
+    ]
+    said = b'{"type":"assistant","message":{"content":[{"type":"tool_use","name":"rate_limit_event"}]}}'
+    lines = [said, *recording("claude-code")]
+    noisy = [line for kept in lines for line in (*noise * 100, kept)]
+    steps = [
+        [(event.kind, event.text) for event in read("claude-code", each)[1].events] for each in (noisy, lines)
+    ]
+    assert steps[0] == steps[1]
+    tidied = list(adapter("claude-code").tidy(noisy))
+    assert (len(tidied), list(filter(None, tidied))) == (len(noisy), lines)
+
+
+def test_a_price_that_claude_code_made_up_is_not_reported():
+    result = {"type": "result", "subtype": "success", "total_cost_usd": 0.5}
+    assert read("claude-code", [result | {"modelUsage": {"m": {"costBasis": "unknown"}}}])[0].cost_usd is None
+
+
+def test_a_failure_after_claude_code_was_woken_is_its_ending():
+    failed = {
+        "type": "assistant",
+        "error": "unknown",
+        "message": {"model": "<synthetic>", "content": "API Error"},
+    }
+    result = {"type": "result", "subtype": "success", "is_error": True, "api_error_status": 529}
+    summary, _ = read("claude-code", [*recording("claude-code"), failed, result])
+    assert (summary.completed, summary.stop) == (False, "model-error")
