@@ -34,7 +34,13 @@ TOOLS: dict[str, tuple[ToolKind, str]] = {
 
 def configure(assignment: Assignment, service: Service) -> Launch:
     settings = {
-        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+        "general": {
+            "enableAutoUpdate": False,
+            "enableAutoUpdateNotification": False,
+            "maxAttempts": 3,
+            # Otherwise a page that cannot be reached is tried ten times, for four minutes.
+            "retryFetchErrors": False,
+        },
         "mcpServers": {name: _server(server, assignment) for name, server in assignment.servers.items()},
         "model": {"maxSessionTurns": assignment.turns},
         "privacy": {"usageStatisticsEnabled": False},

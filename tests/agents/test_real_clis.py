@@ -28,6 +28,7 @@ every_cli = pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "
 
 KEY = "the-operators-real-key"
 PAGE = "https://docs.acme.example/guide"
+FETCH_BY_SHELL = f"node -e 'fetch(\"{PAGE}\").then((page) => page.text()).then(console.log)'"
 # Each CLI's own way to open the skill, to call the MCP server and to read the page.
 USES = {
     "claude-code": [
@@ -38,7 +39,7 @@ USES = {
     "codex": [
         "cat ~/.agents/skills/send-mail/SKILL.md",
         {"type": "function_call", "namespace": "mcp__acme_docs", "name": "lookup", "arguments": "{}"},
-        f"node -e 'fetch(\"{PAGE}\").then((page) => page.text()).then(console.log)'",
+        FETCH_BY_SHELL,
     ],
     "gemini": [
         {"name": "activate_skill", "args": {"name": "send-mail"}},
@@ -136,7 +137,7 @@ def test_it_integrates_the_real_sdk_and_passes(repo, name):
 @every_cli
 def test_it_passes_at_an_endpoint_with_the_servers_own_counts_and_no_help_unasked(repo, name):
     add_condition(repo)
-    model, handle, told = listening_model(name, [*steps_for(USES[name]), Run(HONEST)])
+    model, handle, told = listening_model(name, steps_for([*USES[name][:2], FETCH_BY_SHELL, HONEST]))
     contents = in_lab(repo, name, handle)
     attempt = contents.evidence.attempt
     assert (contents.verdict.outcome, attempt.mode) == ("passed", "lab"), contents.verdict.reason
