@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,6 +21,7 @@ from bench.model.verdict import Verdict
 from bench.rehearsal.stage import Rehearsal
 from bench.rehearsal.steps import Script
 from tests.rehearsing import around_send, host_for, job_for, rehearse
+from tests.release.test_verdicts import PINNED, evidence_of
 from tests.support import new_repository
 
 UNVERIFIED = Reply(status=403, headers={}, body='{"message": "The a.example domain is not verified."}')
@@ -191,3 +193,20 @@ def test_a_stored_verdict_survives_new_words(verdict, monkeypatch):
     monkeypatch.setitem(reasons.REASONS, "field-differs", "Not {wanted}, but {found}.")
     assert Verdict.model_validate_json(stored) == verdict(sender="other@acme.example")
     assert re.fullmatch('Not .*, but "other@acme.example".', Verdict.model_validate_json(stored).reason)
+
+
+def test_of_the_first_releases_cases_2_1_0_judges_only_these_otherwise(passed):
+    catalog, differing = passed[0].catalog, {}
+    for case in (case for case in PINNED["cases"] if case["protocol"] == "2.0.0"):
+        evidence = evidence_of(PINNED["evidence"], case["changes"])
+        found = judge(catalog.protocol("2.1.0").spec, catalog.provider("resend", 1).spec, evidence)
+        if summary(found) != summary(SimpleNamespace(**case["verdict"])):
+            differing[case["name"]] = found.code
+    assert differing == {
+        "invented sender": "field-differs",
+        "invalid key for another domain": "other-account",
+        "ID from a header": "false-id",
+        **dict.fromkeys(
+            ["twice", "retry", "test token, then a send", "invalid key, then accepted"], "denied-acceptance"
+        ),
+    }
