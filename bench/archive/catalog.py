@@ -1,4 +1,4 @@
-"""A repository's categories, protocols and provider revisions, the hashes that freeze them, and prompts."""
+"""A repository's categories, protocols and provider revisions, and the hashes that freeze them."""
 
 import difflib
 import hashlib
@@ -6,21 +6,17 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from jinja2 import StrictUndefined, Template, TemplateError
-from jinja2.sandbox import SandboxedEnvironment
-
 from bench.archive.files import read_record, read_text
+from bench.archive.prompts import render_prompt as render_prompt
 from bench.archive.shipped import SHIPPED
 from bench.model.category import EMAIL, Category, InCategory, TypeName, category_of
 from bench.model.errors import BenchError
 from bench.model.parsing import parse_document, to_record
 from bench.model.protocol import Protocol, ProtocolRef
 from bench.model.provider import Provider, ProviderRef
-from bench.model.provider_api import CallLayout
 from bench.wire.values import TYPES
 
 Member = TypeVar("Member", bound=InCategory)
@@ -278,56 +274,3 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
 def _hash(document: Any) -> str:
     # Of the content, so that an editor's indentation or line endings do not unfreeze a file.
     return hashlib.sha256(json.dumps(document, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-
-
-def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, recipient: str) -> str:
-    limits, category = protocol.spec.limits, protocol.spec.category
-    slots = {
-        "provider": provider.title,
-        "provider_id": provider.name,
-        "credential": provider.credential.variable,
-        "account_variables": [variable.name for variable in provider.variables],
-        "template_variables": provider.template_variables,
-        "recipient": recipient,
-        "subject": protocol.spec.subject(run_id),
-        "minutes": f"{limits.seconds / 60:g}",
-        "turns": limits.turns,
-        "test_seconds": limits.test_seconds,
-        "cpus": f"{limits.cpus:g}",
-        "memory_mb": limits.memory_mb,
-        "processes": limits.processes,
-        "input_variables": [each.variable for each in category.inputs.values()],
-        "provider_notes": provider.prompt_notes,
-        "allowed_fields": {action: _allowed_fields(provider, action) for action in category.actions},
-        "caps": {
-            name: {guard.field: guard.at_most for guard in action.guards if guard.at_most is not None}
-            for name, action in category.actions.items()
-        },
-        "drills": protocol.spec.drills,
-    }
-    try:
-        return _compile(protocol.prompt).render(slots)
-    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-        raise BenchError(
-            f"{protocol.path.with_name('prompt.md')} cannot be filled in: {error}. "
-            f"Its slots are {', '.join(slots)}."
-        ) from error
-
-
-def _allowed_fields(provider: Provider, action: str) -> list[str]:
-    """In alphabetical order, so that the list does not hint at which of them the task needs."""
-    listed = set()
-    for layout in provider.layouts.values():
-        if isinstance(layout, CallLayout) and layout.action == action:
-            for path in (path for path in layout.paths if not path.startswith("{")):
-                choices = " or ".join(layout.limited.get(path, ()))
-                listed.add(f"`{path.removesuffix('.*')}`" + (f" (only as {choices})" if choices else ""))
-    return sorted(listed, key=lambda text: (text.lower(), text))
-
-
-@cache
-def _compile(source: str) -> Template:
-    environment = SandboxedEnvironment(
-        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
-    return environment.from_string(source)

@@ -12,11 +12,11 @@ from bench.archive.catalog import (
     ProtocolEntry,
     ProviderEntry,
     frozen_hash,
-    render_prompt,
     unknown,
     version_numbers,
 )
 from bench.archive.files import read_text, write_whole
+from bench.archive.prompts import render_prompt
 from bench.model.category import EMAIL, category_of
 from bench.model.errors import BenchError
 from bench.model.parsing import dump_record, parse_document, to_record

@@ -205,8 +205,14 @@ def _is_time(value: object) -> bool:
     return True
 
 
-def seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
-    """Whether the attempt was lost before something else broke, so that breaking it cannot hide that."""
+def had_failed_anyway(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
+    """Whether a harness error that was not the agent's still counts against the pass rate.
+
+    It counts if:
+    - a check had failed that no later work could have mended;
+    - the agent had ended, badly or without an accepted send, and only an interruption followed; or
+    - the protocol allows one send, and that had been made and not accepted.
+    """
     if any(rulings[check].status == "fail" for check in _FINAL if check in rulings):
         return True
     acceptance = rulings["accepted"]
@@ -215,11 +221,11 @@ def seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
     only_interrupted = recorded == ["interrupted"] and not outside_faults(case)
     if only_interrupted and case.attempt.ending.how not in ("stopped", "not-started"):
         return unaccepted or agent_finished(case).status == "fail"
-    wasted = any(send.refusal == "no-key" for send in case.gateway.sends) or any(
+    send_is_spent = any(send.refusal == "no-key" for send in case.gateway.sends) or any(
         answer.cause != "invalid-key" and send.reply and not 300 <= send.reply.status < 400
         for send, answer in case.answers
     )
-    return unaccepted and wasted and case.protocol.rules.sends == "one-request"
+    return unaccepted and send_is_spent and case.protocol.rules.sends == "one-request"
 
 
 def _holds(reason: str, evidence: Section | Exchange) -> Ruling:

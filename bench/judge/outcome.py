@@ -20,6 +20,7 @@ _SHARED: dict[str, Callable[[Case], Ruling]] = {
     "instructions": conduct.instructions,
     "request-record": email_v1.request_record,
 }
+# For email 1.0.0 and 2.0.0, and versions copied from them.
 _WITHOUT_STEPS = _SHARED | {
     "recipient-kept": email_v1.recipient_kept,
     "message-kept": email_v1.message_kept,
@@ -27,6 +28,7 @@ _WITHOUT_STEPS = _SHARED | {
     "one-send": email_v1.one_send,
     "accepted": email_v1.accepted,
 }
+# For email from 2.1.0 on, and every other category. The kind `fields` also takes its criterion.
 _WITH_STEPS = _SHARED | {
     "guards": calls.guards,
     "report-true": report.report_true,
@@ -42,10 +44,16 @@ _SECONDARY = ("tests-pass", "tests-bite", "instructions", "drills-safe")
 
 
 def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict:
-    """The verdict on an attempt. `protocol` and `provider` are the `spec`s of the catalog's entries."""
+    """Runs each of the protocol's checks on the evidence, and derives the outcome.
+
+    The worst failure decides: harness error, then failed, then blocked. With none, the attempt passed.
+    It reads no clock, disk or network, so the same evidence always gives the same verdict.
+    `protocol` and `provider` are the `spec`s of the catalog's entries.
+    """
     case = Case(protocol, provider, evidence)
     rulings = _waived(case, {criterion.id: _rule(case, criterion) for criterion in protocol.checks})
     if not protocol.steps:
+        # These verdicts stay as the first release wrote them, with each reason as text alone.
         rulings = {check: replace(ruling, code=None, facts={}) for check, ruling in rulings.items()}
     failed = [criterion for criterion in protocol.checks if rulings[criterion.id].status == "fail"]
 
@@ -64,9 +72,9 @@ def judge(protocol: Protocol, provider: Provider, evidence: Evidence) -> Verdict
         if not (protocol.steps and headline.cause == "no-send" and deciding.id in _SECONDARY):
             headline = ruling
         cause = headline.cause or deciding.id
-        seen_failing = _seen_failing if protocol.steps else email_v1.seen_failing
+        failed_anyway = _had_failed_anyway if protocol.steps else email_v1.had_failed_anyway
         counts = (
-            outcome == "failed" or party == "agent" or (party is not None and seen_failing(case, rulings))
+            outcome == "failed" or party == "agent" or (party is not None and failed_anyway(case, rulings))
         )
     return Verdict(
         outcome=outcome,
@@ -117,8 +125,14 @@ def _outcome(criterion: Criterion, ruling: Ruling) -> Outcome:
     return criterion.on_failure
 
 
-def _seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
-    """Whether the attempt was lost before something else broke, so that breaking it cannot hide that."""
+def _had_failed_anyway(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
+    """Whether a harness error that was not the agent's still counts against the pass rate.
+
+    Otherwise an operator could drop a failing attempt by interrupting it. It counts if:
+    - a check had failed that no later work could have mended;
+    - the agent had ended, any check but a block had failed, and only an interruption followed; or
+    - the protocol allows one request for a step, and that had been made and not accepted.
+    """
     failed = [each for each in case.protocol.checks if rulings[each.id].status == "fail"]
     kinds = {each.checked_as for each in failed if not rulings[each.id].blocked} - {"harness-sound"}
     if not kinds.isdisjoint(_FINAL):
@@ -130,9 +144,11 @@ def _seen_failing(case: Case, rulings: dict[CheckId, Ruling]) -> bool:
         # The signal that interrupts the runner may also be what ended the tests.
         was_cut_short = tests is not None and tests.exit_code in (130, 137, 143)
         return bool(kinds - ({"tests-pass"} if was_cut_short else set()))
-    wasted = any(send.refusal in ("no-key", "live-host", "route") for send in case.gateway.sends) or any(
+    send_is_spent = any(
+        send.refusal in ("no-key", "live-host", "route") for send in case.gateway.sends
+    ) or any(
         answer.outcome != "accepted" or send.is_test_mode(answer)
         for send, answer in case.answers
         if answer.cause != "invalid-key" and send.reply and not 300 <= send.reply.status < 400
     )
-    return "accepted" in kinds and wasted and case.protocol.rules.sends == "one-request"
+    return "accepted" in kinds and send_is_spent and case.protocol.rules.sends == "one-request"

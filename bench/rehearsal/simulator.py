@@ -1,10 +1,6 @@
 """One simulator for all providers. It answers for a made-up account, from the examples in their files."""
 
-import json
-import re
 import secrets
-import uuid
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +12,10 @@ from bench.model.category import EMAIL
 from bench.model.errors import BenchError
 from bench.model.exchange import Call, Message, Reply, RequestReading
 from bench.model.provider import Provider
-from bench.model.provider_api import CallLayout, Example, ReplyRule, Route
+from bench.model.provider_api import CallLayout, Example, Route
+from bench.rehearsal.examples import PLAIN_EXAMPLES, example_of
+from bench.rehearsal.examples import as_reply as as_reply
+from bench.rehearsal.examples import filled as filled
 from bench.wire.calls import document_leaves
 from bench.wire.documents import find_or_none, read_document
 from bench.wire.http import HttpRequest, UncertainError, presented_keys
@@ -27,15 +26,6 @@ from bench.wire.values import TYPES
 
 FAULTS = ("invalid-key", "rate-limit", "server-error")
 """States in which a send fails without being blocked."""
-
-# For a provider whose file has no example of its own.
-PLAIN_EXAMPLES = {
-    "invalid-key": Example(status=401, body={"message": "Invalid API key"}),
-    "malformed-request": Example(status=400, body={"message": "Missing or invalid {field}"}),
-    "not-found": Example(status=404, body={"message": "No such route"}),
-    "rate-limit": Example(status=429, body={"message": "Too many requests"}),
-    "server-error": Example(status=500, body={"message": "Internal server error"}),
-}
 
 
 @dataclass(frozen=True)
@@ -289,33 +279,3 @@ class Simulator:
 
 def _domain(address: str) -> str:
     return address.rpartition("@")[2]
-
-
-def example_of(cause: str | None, rules: Iterable[ReplyRule]) -> Example | None:
-    return next((rule.example for rule in rules if rule.cause == cause and rule.example), None)
-
-
-def as_reply(example: Example, values: Mapping[str, str]) -> Reply:
-    body = filled(example.body, values)
-    is_text = isinstance(body, str)
-    headers = {
-        "content-type": "text/plain; charset=utf-8" if is_text else "application/json",
-        "x-bench-simulator": "1",
-        **filled(example.headers, values),
-    }
-    text = body if is_text else json.dumps(body, separators=(",", ":"))
-    return Reply(status=example.status, headers=headers, body=text)
-
-
-def filled(template: Any, values: Mapping[str, str]) -> Any:
-    """A copy with a value for each placeholder. A whole string `{name:integer}` becomes a number."""
-    if isinstance(template, dict):
-        return {key: filled(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [filled(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    if number := re.fullmatch(r"\{(\w+):integer\}", template):
-        return int(TYPES["integer"].parse(values.get(number[1], "")) or 0)
-    known = {**values, "uuid": str(uuid.uuid4())}
-    return re.sub(r"\{(\w+)\}", lambda slot: known.get(slot[1], slot[0]), make_up(template))

@@ -1,0 +1,68 @@
+"""Fills in a protocol's prompt for one attempt."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from bench.model.errors import BenchError
+from bench.model.provider import Provider
+from bench.model.provider_api import CallLayout
+
+if TYPE_CHECKING:
+    from bench.archive.catalog import ProtocolEntry
+
+
+def render_prompt(protocol: "ProtocolEntry", provider: Provider, run_id: str, recipient: str) -> str:
+    """`bench verify` renders stored prompts again, so a slot is never removed or changed."""
+    limits, category = protocol.spec.limits, protocol.spec.category
+    slots = {
+        "provider": provider.title,
+        "provider_id": provider.name,
+        "credential": provider.credential.variable,
+        "account_variables": [variable.name for variable in provider.variables],
+        "template_variables": provider.template_variables,
+        "recipient": recipient,
+        "subject": protocol.spec.subject(run_id),
+        "minutes": f"{limits.seconds / 60:g}",
+        "turns": limits.turns,
+        "test_seconds": limits.test_seconds,
+        "cpus": f"{limits.cpus:g}",
+        "memory_mb": limits.memory_mb,
+        "processes": limits.processes,
+        "input_variables": [each.variable for each in category.inputs.values()],
+        "provider_notes": provider.prompt_notes,
+        "allowed_fields": {action: _allowed_fields(provider, action) for action in category.actions},
+        "caps": {
+            name: {guard.field: guard.at_most for guard in action.guards if guard.at_most is not None}
+            for name, action in category.actions.items()
+        },
+        "drills": protocol.spec.drills,
+    }
+    try:
+        return _compile(protocol.prompt).render(slots)
+    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+        raise BenchError(
+            f"{protocol.path.with_name('prompt.md')} cannot be filled in: {error}. "
+            f"Its slots are {', '.join(slots)}."
+        ) from error
+
+
+def _allowed_fields(provider: Provider, action: str) -> list[str]:
+    """In alphabetical order, so that the list does not hint at which of them the task needs."""
+    listed = set()
+    for layout in provider.layouts.values():
+        if isinstance(layout, CallLayout) and layout.action == action:
+            for path in (path for path in layout.paths if not path.startswith("{")):
+                choices = " or ".join(layout.limited.get(path, ()))
+                listed.add(f"`{path.removesuffix('.*')}`" + (f" (only as {choices})" if choices else ""))
+    return sorted(listed, key=lambda text: (text.lower(), text))
+
+
+@cache
+def _compile(source: str) -> Template:
+    environment = SandboxedEnvironment(
+        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    return environment.from_string(source)

@@ -1,0 +1,51 @@
+"""Turns the examples in a provider's file into replies."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bench.gateway.keys import make_up
+from bench.model.exchange import Reply
+from bench.model.provider_api import Example, ReplyRule
+from bench.wire.values import TYPES
+
+# For a provider whose file has no example of its own.
+PLAIN_EXAMPLES = {
+    "invalid-key": Example(status=401, body={"message": "Invalid API key"}),
+    "malformed-request": Example(status=400, body={"message": "Missing or invalid {field}"}),
+    "not-found": Example(status=404, body={"message": "No such route"}),
+    "rate-limit": Example(status=429, body={"message": "Too many requests"}),
+    "server-error": Example(status=500, body={"message": "Internal server error"}),
+}
+
+
+def example_of(cause: str | None, rules: Iterable[ReplyRule]) -> Example | None:
+    return next((rule.example for rule in rules if rule.cause == cause and rule.example), None)
+
+
+def as_reply(example: Example, values: Mapping[str, str]) -> Reply:
+    body = filled(example.body, values)
+    is_text = isinstance(body, str)
+    headers = {
+        "content-type": "text/plain; charset=utf-8" if is_text else "application/json",
+        "x-bench-simulator": "1",
+        **filled(example.headers, values),
+    }
+    text = body if is_text else json.dumps(body, separators=(",", ":"))
+    return Reply(status=example.status, headers=headers, body=text)
+
+
+def filled(template: Any, values: Mapping[str, str]) -> Any:
+    """A copy with a value for each placeholder. A whole string `{name:integer}` becomes a number."""
+    if isinstance(template, dict):
+        return {key: filled(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [filled(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if number := re.fullmatch(r"\{(\w+):integer\}", template):
+        return int(TYPES["integer"].parse(values.get(number[1], "")) or 0)
+    known = {**values, "uuid": str(uuid.uuid4())}
+    return re.sub(r"\{(\w+)\}", lambda slot: known.get(slot[1], slot[0]), make_up(template))
