@@ -12,6 +12,7 @@ from types import FrameType
 from bench.archive.repository import Repository
 from bench.attempt.job import Job
 from bench.attempt.run import make_attempt
+from bench.attempt.sandboxes import prepare_sandboxes
 from bench.model.attempt import Attempt
 from bench.model.errors import BenchError
 from bench.sandbox.interface import SandboxFactory
@@ -93,6 +94,8 @@ def run_jobs(
                 return None
             progress(f"{label} started")
         try:
+            if number + parallel <= len(jobs):
+                prepare_sandboxes(sandboxes, jobs[number + parallel - 1])
             bundle = make_attempt(repository, sandboxes, job, stop, commit=commit)
         except (BenchError, OSError) as error:
             result.error = error

@@ -11,7 +11,7 @@ import pytest
 from bench.archive.bundles import read_bundle
 from bench.archive.git import git
 from bench.attempt.sandboxes import owner_of
-from bench.sandbox.docker import OWNER_LABEL
+from bench.sandbox.containers import OWNER_LABEL
 from bench.sandbox.engine import connect
 from tests.batch.held_runner import STAGES
 from tests.rehearsing import around_send, delivered, invoke, invoke_json, script_options
