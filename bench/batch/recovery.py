@@ -19,7 +19,8 @@ from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
 from bench.model.start import MACHINE_LOST
 from bench.rehearsal.simulator import made_up_account
-from bench.sandbox import containers, local
+from bench.sandbox import local
+from bench.sandbox.containers import remove_leftovers as remove_containers
 from bench.sandbox.engine import ENGINE_ERRORS, connect
 from bench.study.plan import find_cli
 from bench.study.schedule import PlannedRun
@@ -73,7 +74,7 @@ def record_lost(
     return publish_bundle(repository, Journal(repository, planned.run_id), state)
 
 
-def remove_leftovers(repository: Repository, *, in_docker: bool) -> list[str]:
+def remove_leftovers(repository: Repository, *, containers: bool) -> list[str]:
     """Removes the sandboxes of this checkout's attempts that no longer run, and nothing else."""
 
     def is_running(run_id: str) -> bool:
@@ -81,9 +82,9 @@ def remove_leftovers(repository: Repository, *, in_docker: bool) -> list[str]:
             return not is_free
 
     removed = local.remove_leftovers(owner_of(repository), is_running)
-    if in_docker:
+    if containers:
         with suppress(BenchError, *ENGINE_ERRORS), closing(connect()) as client:
-            removed += containers.remove_leftovers(client, owner_of(repository), is_running)
+            removed += remove_containers(client, owner_of(repository), is_running)
     return removed
 
 

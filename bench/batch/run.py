@@ -61,7 +61,7 @@ def _run_batch(
             progress(line)
         if confirm and not batch.rehearsal:
             confirm()
-        remove_leftovers(repository, in_docker=batch.sandbox == "docker")
+        remove_leftovers(repository, containers=batch.sandbox == "docker")
         batch.save(repository)
         budget = _budget(repository, batch)
         result = run_jobs(

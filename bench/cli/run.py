@@ -199,7 +199,7 @@ def clean() -> None:
 
     repo = repository()
     leftovers = [
-        *remove_leftovers(repo, in_docker=True),
+        *remove_leftovers(repo, containers=True),
         *remove_half_written(repo),
         *remove_abandoned(repo),
     ]

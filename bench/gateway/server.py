@@ -42,6 +42,8 @@ from bench.wire.http import MAX_REQUEST_BYTES
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _HTTP_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\nRefused by the Agent Bench gateway.\n"
+# A fatal alert, access_denied. Some clients retry a bare reset for minutes.
+_TLS_REFUSAL = bytes([21, 3, 3, 0, 2, 2, 49])
 
 # aiohttp would print a traceback, with the agent's bytes in it, for each request that is not HTTP.
 _QUIET = logging.getLogger("bench.gateway")
@@ -121,8 +123,8 @@ class Gateway:
             await asyncio.gather(ending_tls, _splice(hello, client, near_end), return_exceptions=True)
         elif upstream := await self._reach(hello):
             await _splice(hello, client, upstream)
-        elif not hello.is_tls:
-            client[1].write(_HTTP_REFUSAL)
+        else:
+            client[1].write(_TLS_REFUSAL if hello.is_tls else _HTTP_REFUSAL)
 
     async def _reach(self, hello: Hello) -> Streams | None:
         host, registry = hello.host, self._upstreams.registry

@@ -285,6 +285,3 @@ def public_trust() -> ssl.SSLContext:
     # Some builds of Python come with no authorities of their own.
     context.load_verify_locations(certifi.where())
     return context
-
-
-_public_trust = public_trust
