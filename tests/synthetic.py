@@ -17,7 +17,7 @@ from bench.agents import adapter
 from bench.agents.published import read_stdout
 from bench.archive import records
 from bench.archive.bundles import write_bundle
-from bench.archive.catalog import render_prompt
+from bench.archive.prompts import render_prompt
 from bench.archive.records import add_note
 from bench.judge import judge
 from bench.model.account import address_hash

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bench.agents.adapter import Assignment, Launch
 from bench.agents.conditions import signs
-from bench.archive.catalog import render_prompt
+from bench.archive.prompts import render_prompt
 from bench.attempt.job import Connections, Job
 from bench.attempt.sandboxes import empty_repository
 from bench.attempt.task import describe_task, task_variables

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 
 from bench.agents.adapter import Adapter
 from bench.agents.conditions import parts_refused
-from bench.archive.catalog import ProtocolEntry, ProviderEntry, render_prompt
+from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.conditions import read_planned
 from bench.archive.git import commit_obstacle
+from bench.archive.prompts import render_prompt
 from bench.archive.records import read_study
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state

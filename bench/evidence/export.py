@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.agents.conditions import used
 from bench.archive.bundles import bundle_files
-from bench.archive.catalog import render_prompt
+from bench.archive.prompts import render_prompt
 from bench.archive.repository import Repository
 from bench.evidence.drills import export_drills
 from bench.evidence.exchanges import export_gateway_log
