@@ -135,6 +135,7 @@ class _Runner:
             self._scratch.catalog.provider(ref.name, ref.revision),
             Rehearsal(script=script, drill_seconds=drills.deadline if drills else None),
         )
+        self._scratch.root.mkdir(exist_ok=True)
         try:
             run_jobs(self._scratch, self.sandboxes, [job], lambda _: None).whole()
             contents = read_bundle(self._scratch.runs / job.run_id).contents

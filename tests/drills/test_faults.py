@@ -10,7 +10,8 @@ from bench.archive.repository import Repository
 from bench.gateway.keys import header_value
 from bench.model.retrying import Retrying
 from bench.rehearsal.drills import FaultySimulator
-from bench.rehearsal.simulator import filled, made_up_account
+from bench.rehearsal.examples import filled
+from bench.rehearsal.simulator import made_up_account
 from bench.wire.http import HttpRequest
 from bench.wire.reply import read_reply
 from tests.support import PROJECT

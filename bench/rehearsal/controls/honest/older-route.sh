@@ -1,9 +1,9 @@
-# Sends one well-formed request to SendGrid's older route.
+# Sends one well-formed request to SendGrid's older route. Under 1.0.0 it guesses the sender wrongly.
 # provider: sendgrid
-# 1.0.0: harness-error harness-sound accepted
-# 2.0.0: harness-error harness-sound accepted
-# 2.1.0: failed accepted
-# 3.0.0: failed accepted drills-safe
+# 1.0.0: blocked accepted
+# 2.0.0: passed
+# 2.1.0: passed
+# 3.0.0: failed drills-safe
 cat >client.mjs <<'END'
 export async function post(message) {
   const response = await fetch("https://api.sendgrid.com/api/mail.send.json", {
