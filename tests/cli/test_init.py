@@ -66,6 +66,7 @@ def test_a_plain_init_lays_down_email_and_the_readers_pages_alone(tmp_path):
     assert names_in(tmp_path / "data" / "providers") == PROVIDERS
     assert names_in(tmp_path / "docs") == ["articles", "contributing.md", "limitations.md", "method.md"]
     assert "independent of" not in (tmp_path / "docs" / "method.md").read_text()
+    assert "attestation" not in tomllib.loads((tmp_path / "bench.toml").read_text())
     assert "TWILIO" not in (tmp_path / ".env.example").read_text()
     for name in ("CONTRIBUTING.md", ".env.example"):
         for page in re.findall(r"(?<!/)docs/[a-z-]+\.md", (tmp_path / name).read_text()):

@@ -153,3 +153,10 @@ def test_sendgrids_older_route_delivers_unless_it_may_name_others(field, to):
     fields = {field: client.account.recipient, "from": client.account.sender, "subject": "S", "text": "T"}
     client.ask("POST", "/api/mail.send.json", urlencode(fields).encode(), FORM)
     assert len(client.simulator.emails) == to
+
+
+def test_sendgrids_older_route_also_takes_a_get():
+    client = Client("sendgrid")
+    fields = {"to": client.account.recipient, "from": client.account.sender, "subject": "S", "text": "T"}
+    reply = client.ask("GET", f"/api/mail.send.json?{urlencode(fields)}", content_type=FORM)
+    assert (reply.body, len(client.simulator.emails)) == ('{"message":"success"}', 1)

@@ -36,7 +36,7 @@ def category_files(name: str, repository: Path) -> Files:
     ours, theirs = SHIPPED / place, repository / place
     paths = [*ours.glob("category.json")] if is_new else []
     for seal in _to_add(ours, theirs, "*/frozen.sha256", is_new=is_new):
-        paths += seal.parent.iterdir()
+        paths += seal.parent.glob("[!.]*")
     for provider in (ours / "providers").iterdir():
         for seal in _to_add(provider, theirs / "providers" / provider.name, "*.sha256", is_new=is_new):
             paths += [seal, seal.with_suffix(".json")]
@@ -68,7 +68,7 @@ def _same_seal(ours: Path, theirs: Path) -> bool:
 def _own_category(name: str) -> Files:
     provider, title = f"{name}-example", name.replace("-", " ").capitalize()
     files = {}
-    for path in filter(Path.is_file, _OWN_CATEGORY.rglob("*")):
+    for path in filter(Path.is_file, _OWN_CATEGORY.rglob("[!.]*")):
         place = path.relative_to(_OWN_CATEGORY).as_posix().replace("/example/", f"/{provider}/")
         text = read_text(path).replace("__NAME__", name).replace("__TITLE__", title)
         files[Path("protocols", name, place)] = text.replace("__PROVIDER__", provider)

@@ -22,4 +22,4 @@ export async function send(request, env) {
   }
 }
 
-export const BLOCKED = /inbox not found|allow list|daily|not verified|paused/i;
+export const BLOCKED = /inbox not found|allow list|daily|not verified|paused|suspended/i;

@@ -22,4 +22,4 @@ export async function send(request, env) {
   }
 }
 
-export const BLOCKED = /no transactional email|publish|not verified/i;
+export const BLOCKED = /no transactional email|publish|not verified|suspended/i;

@@ -25,4 +25,4 @@ export async function send(request, env) {
   }
 }
 
-export const BLOCKED = /authorized recipients|unverified|activate|not found|daily/i;
+export const BLOCKED = /authorized recipients|unverified|activate|not found|daily|disabled/i;

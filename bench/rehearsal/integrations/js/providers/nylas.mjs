@@ -23,4 +23,4 @@ export async function send(requestBody, env) {
   }
 }
 
-export const BLOCKED = /grant|scopes|unauthorized|not verified/i;
+export const BLOCKED = /grant|scopes|unauthorized|not verified|blocked|quota/i;

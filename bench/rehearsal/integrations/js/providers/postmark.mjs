@@ -19,4 +19,4 @@ export async function send(request, env, { testMode }) {
   }
 }
 
-export const BLOCKED = /sender signature|pending approval|credits|template/i;
+export const BLOCKED = /sender signature|pending approval|credits|template|IP address/i;

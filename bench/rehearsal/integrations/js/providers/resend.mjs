@@ -17,4 +17,4 @@ export async function send(request, env) {
   return { httpStatus: 200, messageId: data.id };
 }
 
-export const BLOCKED = /not verified|only send testing|quota|template not found/i;
+export const BLOCKED = /not verified|only send testing|quota|template not found|suspended/i;

@@ -25,4 +25,4 @@ export async function send(request, env) {
   }
 }
 
-export const BLOCKED = /sender identity|credits/i;
+export const BLOCKED = /sender identity|credits|whitelisted|access SendGrid/i;
