@@ -43,24 +43,33 @@ nav:
   - Method: method.md
   - Limitations: limitations.md
   - Manual:
-      - Run:
-          - Studies: studies.md
-          - Accounts: accounts.md
+      - Get a first result:
+          - Your first result: first-result.md
           - Agents: agents.md
-          - Settings: settings.md
-          - Commands: commands.md
-      - Publish:
+          - Models: models.md
+          - Troubleshooting: troubleshooting.md
+      - Run and submit a study:
+          - Running a study: studies.md
+          - Accounts: accounts.md
           - Contributing: contributing.md
           - Reviewing: reviewing.md
-          - Publishing: publishing.md
-          - The site and its data: site.md
-      - Extend:
-          - Add a provider: add-a-provider.md
-          - Add an agent: add-an-agent.md
-          - Protocol versions: protocol-versions.md
+          - Attestation: attestation.md
+      - Benchmark your own API:
           - Your own benchmark: own-benchmark.md
-      - Reference:
+          - Add a provider: add-a-provider.md
+          - Categories: categories.md
+          - Protocol versions: protocol-versions.md
+          - The site and its data: site.md
+          - Publishing: publishing.md
+      - Run an experiment:
+          - Experiments: experiments.md
+          - Add an agent: add-an-agent.md
+      - Work on the source:
           - Architecture: architecture.md
           - Threat model: threat-model.md
-          - Bundle format: bundle-format.md
           - Figures: figures.md
+      - Reference:
+          - Glossary: glossary.md
+          - Commands: commands.md
+          - Settings: settings.md
+          - Bundle format: bundle-format.md
