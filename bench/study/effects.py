@@ -109,8 +109,12 @@ def _moved_rates(after: StudyState, before: StudyState) -> Iterator[str]:
         old, new = (rate(study.only(provider.name)) for study in (before, after))
         if old != new:
             yield f"In the study {name}, {provider.name} goes from {old} passed to {new}."
-    if after.complete and after.reviewed and not (before.complete and before.reviewed):
+    waits = after.entry.spec.waits_for_sign_off  # Then its repetitions show that it was signed off.
+    was_ready, is_ready = (s.complete and s.reviewed and (waits or s.signed_off) for s in (before, after))
+    if is_ready and not was_ready:
         yield f"Completes the review of the study {name}, which a ranking waits for."
+    if was_ready and not is_ready:
+        yield f"Takes a sign-off from the study {name}, which a ranking needs."
 
 
 def _decisions(

@@ -7,6 +7,7 @@ import pytest
 
 from bench.archive.git import git
 from bench.archive.records import add_report, read_notes
+from bench.archive.repository import Repository
 from bench.model.setup import SetupReport, SetupStep
 from tests import synthetic
 from tests.study.helpers import cli, cli_json, commit_all, faults, run_due, says
@@ -160,3 +161,22 @@ def test_a_purge_outside_a_study_keeps_what_the_attempt_was(repo):
     withdraw(repo, bundle, "--purge")
     [note] = read_notes(repo, bundle.run_id)
     assert (note.mode, note.protocol) == ("rehearsal", "2.0.0")
+
+
+def test_withdrawing_a_published_smoke_attempt_is_said(repo):
+    smoke, *_ = synthetic.add_study(repo, "winter", STORIES, lab=True)
+    commit_all(repo)
+    withdraw(repo, smoke)
+    assert says(cli_json(repo, "verify", *BASE)["effects"], "Takes a sign-off from the study winter")
+
+
+def test_a_study_that_the_first_release_ran_and_regraded_is_still_a_good_submission(tmp_path):
+    repo = Repository(shutil.copytree(PROJECT / "tests/formats/1", tmp_path / "sample"))
+    for path in repo.reviews.glob("*/*.json"):
+        if json.loads(path.read_text()).get("role") == "maintainer":
+            path.unlink()
+    git(repo.root, "init", "--initial-branch=main")
+    git(repo.root, "add", "protocols", "bench.toml", "data/controls.json")
+    git(repo.root, "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
+    report = cli_json(repo, "verify", *BASE)
+    assert report["attempts"] == 7 and says(report["effects"], "Regrades", "6a330486")
