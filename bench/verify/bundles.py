@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bench.archive.bundles import MANIFEST, REQUIRED_FILES, read_manifest
-from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, render_prompt
+from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry
+from bench.archive.prompts import render_prompt
 from bench.judge import judge
 from bench.model.bundle import Bundle, Evidence
 from bench.model.review import Note, Regrade

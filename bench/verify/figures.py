@@ -64,7 +64,9 @@ class Figures:
             if attempt.ending.how == "exited":
                 self._faults.add(record, f"gives no coding time for an agent that ran to its end. {RESTORE}")
             return
-        moments = [exchange.seconds for exchange in log.exchanges] + [call.seconds for call in log.model_calls]
+        moments = [exchange.seconds for exchange in log.exchanges] + [
+            call.seconds for call in log.model_calls
+        ]
         last = max([0, *moments, *(event.seconds or 0 for event in bundle.contents.trace.events)])
         whole = (attempt.ended_at - attempt.started_at).total_seconds()
         stated = f"gives a coding time of {seconds:g} s"
