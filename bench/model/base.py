@@ -122,21 +122,25 @@ def _uses_added(value: object) -> bool:
         return any(map(_uses_added, value.values() if isinstance(value, dict) else value))
     if not isinstance(value, Record):
         return False
-    fields = value.__dict__
+    fields, (defaults, holders) = value.__dict__, _where_added(type(value))
     return (
         fields.get("format") == 2
-        or any(fields[name] != default for name, default in _added_fields(type(value)))
-        or any(_uses_added(each) for each in fields.values() if isinstance(each, _NESTED))
+        or any(fields[name] != default for name, default in defaults.items())
+        or any(_uses_added(fields[name]) for name in holders)
     )
 
 
 @cache
-def _added_fields(kind: type[Record]) -> list[tuple[str, object]]:
-    return [
-        (name, field.default)
-        for name, field in kind.model_fields.items()
-        if field.json_schema_extra == _ADDED
-    ]
+def _where_added(kind: type[Record]) -> tuple[dict[str, object], list[str]]:
+    """A class's added fields with their defaults, and its other fields that may hold such ones deeper."""
+    defaults = {
+        name: field.default for name, field in kind.model_fields.items() if field.json_schema_extra == _ADDED
+    }
+    others = {name: field.annotation for name, field in kind.model_fields.items() if name not in defaults}
+    return defaults, [name for name, annotation in others.items() if _may_hold_added(annotation)]
 
 
-_NESTED = (Record, tuple, dict)
+def _may_hold_added(annotation: object) -> bool:
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, Record):
+        return issubclass(annotation, Stored) or any(_where_added(annotation))
+    return any(map(_may_hold_added, get_args(annotation)))
