@@ -201,6 +201,8 @@ class Protocol(InCategory):
         if category.name == EMAIL:
             if not self.rules.subject or self.inputs:
                 raise ValueError("an email protocol fixes its subject in `rules.subject`, and no other input")
+            if any(step.at_most > 1 for step in self.steps):
+                raise ValueError("an attempt never sends two emails, so `at_most` must be 1")
         elif self.drills or any(criterion.id == "request-record" for criterion in self.checks):
             raise ValueError("drills and the check request-record are for email only")
         elif not self.rules.gives_account:

@@ -13,9 +13,7 @@ from bench.model.errors import BenchError
 from bench.model.exchange import Call, Message, Reply, RequestReading
 from bench.model.provider import Provider
 from bench.model.provider_api import CallLayout, Example, Route
-from bench.rehearsal.examples import PLAIN_EXAMPLES, example_of
-from bench.rehearsal.examples import as_reply as as_reply
-from bench.rehearsal.examples import filled as filled
+from bench.rehearsal.examples import PLAIN_EXAMPLES, as_reply, example_of, filled
 from bench.wire.calls import document_leaves
 from bench.wire.documents import find_or_none, read_document
 from bench.wire.http import HttpRequest, UncertainError, presented_keys

@@ -100,6 +100,7 @@ def test_a_frozen_protocol_freezes_the_rules_that_it_takes_from_its_category(roo
     ("file", "place", "value", "words"),
     [
         ("email/category.json", "actions.send.guards", [], "which are fixed"),
+        ("email/2.1.0/protocol.json", "steps.0.at_most", 2, "never sends two emails"),
         ("payments/category.json", "name", "money", "match its folder"),
         ("payments/category.json", "actions.create-payment.guards.0.field", "client", "no field client"),
         (
