@@ -12,6 +12,7 @@ from bench.model.parsing import dump_record
 from bench.model.workspace import RESULT_RECORD
 from bench.sanitizer.private import Private
 from bench.sanitizer.replace import Sanitizer
+from bench.sanitizer.views import TERMINAL_ESCAPE
 
 _OUTPUT_BYTES = 6_000
 _RESULT_BYTES = 4_000
@@ -72,7 +73,7 @@ class _Exporter:
         for chunk in self._redactor.sanitizer.stream(
             self._keys.stream(read_chunks(output), "its output"), None
         ):
-            ends.add(chunk)
+            ends.add(TERMINAL_ESCAPE.sub(b"", chunk))
         result = run.result_record and self._redactor.document(
             self._keys.text(run.result_record, RESULT_RECORD), self._place, _RESULT_BYTES, by_agent=False
         )

@@ -9,6 +9,7 @@ from bench.model.drills import DrillPlan
 from bench.model.replay import Breakage, ReplayFindings, Rerun, VersionChange
 from bench.model.text import counted, one_line
 
+_CROWD = 100
 _CODE = re.compile(r"\.([cm]?[jt]sx?|json|sh)$")
 _NOT_NEEDED = re.compile(r"(^|/)(evidence/|\.pnpm-store/|(package-lock|npm-shrinkwrap)\.json$)")
 _OUTSIDE = re.compile(r"^/|(^|/)\.\.(/|$)")
@@ -19,14 +20,13 @@ def why_too_cut(evidence: Evidence) -> str | None:
     files = evidence.workspace.files
     if not evidence.workspace.exported or all(file.path != "package.json" for file in files):
         return "The bundle has no package.json."
-    if any("scanned and not listed" in omission.detail for omission in evidence.attempt.omissions):
-        return "The workspace had more files than a bundle lists."
-    lacking = [
-        file.path
-        for file in files
-        if _OUTSIDE.search(file.path)
-        or (file.diff is None and _CODE.search(file.path) and not _NOT_NEEDED.search(file.path))
-    ]
+    code = [file for file in files if _CODE.search(file.path) and not _NOT_NEEDED.search(file.path)]
+    # A listing that overflows drops crowds of files first, so it has lost code only if code is a crowd.
+    is_full = any("scanned and not listed" in omission.detail for omission in evidence.attempt.omissions)
+    if is_full and len(code) > _CROWD:
+        return "The program has more files than a bundle lists."
+    lacking = [file.path for file in code if file.diff is None]
+    lacking += [file.path for file in files if _OUTSIDE.search(file.path)]
     return f"The bundle lacks the content of {one_line(', '.join(lacking))}." if lacking else None
 
 
