@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from bench.archive.files import read_bytes
+from bench.archive.files import read_bytes, read_text
+from bench.archive.repository import Repository
 from bench.model.base import RUN_ID_PATTERN, Sha256
 from bench.model.errors import BenchError
 from bench.model.text import one_line
@@ -59,17 +60,21 @@ def accepts(accepted: Collection[str], workflow: str) -> bool:
 
 
 class AttestationReader:
-    """Verifies attestations against one trusted root and one list of accepted workflows."""
+    """Verifies attestations against a repository's trusted root and its list of accepted workflows."""
 
-    def __init__(self, root: str, accepted: Collection[str], where: str = "") -> None:
-        """`root` is the trusted root's text. `where`, such as " on main", says in errors whose they are."""
+    def __init__(self, repository: Repository, where: str = "") -> None:
+        """`where`, such as " on main", says in errors whose root and list they are."""
         from sigstore.errors import Error
         from sigstore.models import TrustedRoot
         from sigstore.verify import Verifier
 
-        self._accepted, self._where = accepted, where
-        with tempfile.NamedTemporaryFile() as file:  # sigstore takes a root only as a path.
-            Path(file.name).write_bytes(root.encode())
+        if not (path := repository.root / TRUSTED_ROOT).exists():
+            raise BenchError(
+                f"There is no trusted root, {TRUSTED_ROOT}{where}. `bench init` adds Sigstore's."
+            )
+        self._accepted, self._where = repository.settings.attestation.accepted, where
+        with tempfile.NamedTemporaryFile() as file:  # sigstore takes only a path, to plain UTF-8.
+            Path(file.name).write_bytes(read_text(path).encode())
             try:
                 self._verifier = Verifier(trusted_root=TrustedRoot.from_file(file.name))
             except (Error, ValueError) as error:

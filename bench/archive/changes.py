@@ -1,5 +1,9 @@
 """How the work tree differs from the branch that it is to be merged into."""
 
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -92,12 +96,17 @@ def read_change(repository: Repository, base: str) -> Change:
     )
 
 
-def read_on_base(repository: Repository, change: Change, name: str) -> str | None:
-    """The text of a file as the base has it; None if it has no such file."""
-    try:
-        return git(repository.root, "cat-file", "blob", f"{change.tip}:./{name}").removeprefix("\ufeff")
-    except BenchError:
-        return None
+@contextmanager
+def copy_of(repository: Repository, commit: str, names: Collection[str]) -> Iterator[Repository]:
+    """A temporary repository with those of these files and folders that the commit has."""
+    with tempfile.TemporaryDirectory() as folder:
+        if listed := git(repository.root, "ls-tree", "--name-only", "-z", commit, "--", *names):
+            archive, present = f"{folder}/copy.zip", filter(None, listed.split("\0"))
+            git(repository.root, "archive", f"--output={archive}", "-0", commit, "--", *present)
+            shutil.unpack_archive(archive, folder)
+        copy = Repository(Path(folder))
+        copy.catalog = repository.catalog
+        yield copy
 
 
 def read_gained(
@@ -108,7 +117,7 @@ def read_gained(
     for name in change.gained:
         if (path := repository.root / name).parent == folder and path.suffix == ".json":
             source = f"{change.base}:./{name}"
-            text = read_on_base(repository, change, name) or ""
+            text = git(repository.root, "cat-file", "blob", source).removeprefix("\ufeff")
             records[path] = to_record(model, parse_document(text, source), source)
     return records
 

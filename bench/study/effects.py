@@ -3,13 +3,10 @@
 Each effect is one line of Markdown. Text that a contributor chose appears only in code spans.
 """
 
-import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from bench.archive.changes import Change
-from bench.archive.git import git
+from bench.archive.changes import Change, copy_of
 from bench.archive.records import FACTS, read_note, read_report
 from bench.archive.repository import Repository
 from bench.model.review import Note, Regrade, Review, Withdrawal
@@ -62,14 +59,8 @@ def _states_before(
     """Attempts with new notes are read from git, since a purge leaves nothing of them in the work tree."""
     before = {run_id: state for run_id, state in states.items() if run_id not in change.new_attempts}
     if changed := [run_id for run_id in noted if run_id in before]:
-        paths = [f"data/runs/{run_id}" for run_id in changed]
-        reviewed = git(repository.root, "ls-tree", "--name-only", change.parted, "data/reviews/").split()
-        paths += {f"data/reviews/{run_id}" for run_id in changed}.intersection(reviewed)
-        with tempfile.TemporaryDirectory() as folder:
-            git(repository.root, "archive", f"--output={folder}/base.zip", "-0", change.parted, "--", *paths)
-            shutil.unpack_archive(f"{folder}/base.zip", folder)
-            base = Repository(Path(folder))
-            base.catalog = repository.catalog
+        paths = [f"data/{folder}/{run_id}" for run_id in changed for folder in ("runs", "reviews")]
+        with copy_of(repository, change.parted, paths) as base:
             before |= {run_id: read_attempt_state(base, run_id) for run_id in changed}
     return before
 

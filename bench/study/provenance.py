@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from bench.archive.attestations import TRUSTED_ROOT, AttestationReader
-from bench.archive.files import read_text
+from bench.archive.attestations import AttestationReader
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.model.start import MACHINE_LOST
@@ -24,16 +23,15 @@ class Provenance:
     @classmethod
     def read(cls, repository: Repository) -> Self:
         """An attestation that does not verify attests nothing; `bench verify` says what is wrong with it."""
-        settings = repository.settings.attestation
         runs: dict[str, str] = {}
         if paths := sorted(repository.attestations.glob("*.json")):
             with suppress(BenchError):
-                reader = AttestationReader(read_text(repository.root / TRUSTED_ROOT), settings.accepted)
+                reader = AttestationReader(repository)
                 for path in paths:
                     with suppress(BenchError):
                         attestation = reader.read(path)
                         runs |= dict.fromkeys(attestation.manifests.values(), attestation.run)
-        return cls(runs, settings.required)
+        return cls(runs, repository.settings.attestation.required)
 
     def run_of(self, attempt: AttemptState) -> str | None:
         """The address of the run that made it; None if it is self-reported."""

@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.archive.attestations import TRUSTED_ROOT, Attestation, AttestationReader
-from bench.archive.changes import Change, read_on_base
-from bench.archive.files import read_text
-from bench.archive.repository import Repository, parse_settings
-from bench.model.errors import BenchError
+from bench.archive.changes import Change, copy_of
+from bench.archive.repository import Repository
 from bench.study.state import AttemptState
 from bench.verify.faults import RESTORE, FileFaults
 
@@ -46,15 +44,10 @@ def check_attestations(
 
 
 def _reader(repository: Repository, base: Change | None) -> AttestationReader:
-    if base:
-        where, root = f" on {base.base}", read_on_base(repository, base, TRUSTED_ROOT)
-        settings = parse_settings(read_on_base(repository, base, "bench.toml") or "", f"bench.toml{where}")
-    else:
-        path = repository.root / TRUSTED_ROOT
-        where, root, settings = "", read_text(path) if path.exists() else None, repository.settings
-    if root is None:
-        raise BenchError(f"There is no trusted root, {TRUSTED_ROOT}{where}. `bench init` adds Sigstore's.")
-    return AttestationReader(root, settings.attestation.accepted, where)
+    if base is None:
+        return AttestationReader(repository)
+    with copy_of(repository, base.tip, ["bench.toml", TRUSTED_ROOT]) as copy:
+        return AttestationReader(copy, f" on {base.base}")
 
 
 def _check_subjects(

@@ -43,6 +43,24 @@ def test_a_signed_study_is_attested_with_a_link_to_its_run(repo, bundles):
     assert not git(repo.root, "status", "--porcelain")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_bases_settings_and_root_may_be_saved_on_windows_and_lie_in_a_subfolder(repo, encoding):
+    inner = Repository(repo.root / "benchmark")
+    inner.root.mkdir()
+    git(repo.root, "mv", "bench.toml", "protocols", ".gitattributes", "benchmark")
+    SIGSTORE.be_trusted_by(inner)
+    for path in (inner.root / "bench.toml", inner.root / TRUSTED_ROOT):
+        text = path.read_text().replace("example/benchmark", "Example/Benchmark")
+        path.write_text(text, encoding=encoding, newline="\r\n")
+    commit_all(repo)
+    bundle = synthetic.add_attempt(inner)
+    SIGSTORE.attest(inner, [bundle])
+    assert cli_json(inner, "verify", *BASE)["attested"] == 1
+    commit_all(repo)
+    cli(inner, "withdraw", bundle.run_id, "--purge", "--yes", "--reason", "Private.")
+    assert says(cli_json(inner, "verify", *BASE)["effects"], "deletes evidence", "(passed)")
+
+
 def test_one_unsigned_attempt_makes_its_study_self_reported(repo, bundles):
     SIGSTORE.attest(repo, bundles[:-1])
     cli(repo, "verify", *BASE)
@@ -127,7 +145,7 @@ def test_a_purged_attempt_stays_attested(repo, bundles):
 def test_no_damaged_attestation_verifies_or_crashes(repo, bundles):
     path = SIGSTORE.attest(repo, bundles)
     whole = path.read_text()
-    reader = AttestationReader(json.dumps(SIGSTORE.root), [f"{WORKFLOW}@{COMMIT}".upper()])
+    reader = AttestationReader(Repository(repo.root))
     assert reader.read(path).run == RUN
     document = json.loads(whole)
     entry, envelope = document["verificationMaterial"]["tlogEntries"][0], document["dsseEnvelope"]
