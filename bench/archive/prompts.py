@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 def render_prompt(protocol: "ProtocolEntry", provider: Provider, run_id: str, recipient: str) -> str:
     """`bench verify` renders stored prompts again, so a slot is never removed or changed."""
     limits, category = protocol.spec.limits, protocol.spec.category
+    # Neither the order of the category's keys nor its other actions are frozen with the protocol.
+    actions = {step.action: category.actions[step.action] for step in protocol.spec.steps}
     slots = {
         "provider": provider.title,
         "provider_id": provider.name,
@@ -31,12 +33,12 @@ def render_prompt(protocol: "ProtocolEntry", provider: Provider, run_id: str, re
         "cpus": f"{limits.cpus:g}",
         "memory_mb": limits.memory_mb,
         "processes": limits.processes,
-        "input_variables": [each.variable for each in category.inputs.values()],
+        "input_variables": sorted(each.variable for each in category.inputs.values()),
         "provider_notes": provider.prompt_notes,
-        "allowed_fields": {action: _allowed_fields(provider, action) for action in category.actions},
+        "allowed_fields": {action: _allowed_fields(provider, action) for action in actions},
         "caps": {
             name: {guard.field: guard.at_most for guard in action.guards if guard.at_most is not None}
-            for name, action in category.actions.items()
+            for name, action in actions.items()
         },
         "drills": protocol.spec.drills,
     }

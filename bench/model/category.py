@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PrivateAttr, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, StringConstraints, model_validator
 
 from bench.model.base import Count, HandWritten, Name, Positive, Record, Stored, Variable
 from bench.model.text import counted
@@ -88,11 +88,11 @@ class Action(Record):
     guards: tuple[Guard, ...] = ()
 
 
-class Category(Stored, HandWritten):
+class Category(Stored):
     name: CategoryName
     title: str
     words: Words
-    keys: Literal["any", "test-only"] = "any"
+    keys: Annotated[Literal["any", "test-only"], BeforeValidator(lambda given: str(given).lower())] = "any"
     """With `test-only`, a live key or a production host is refused before anything starts."""
     inputs: dict[FieldName, Input]
     actions: dict[Name, Action] = Field(min_length=1)

@@ -188,7 +188,7 @@ class Simulator:
         return route.example or (examples[-1] if examples else None)
 
     def _state_applies(self, route: Route) -> bool:
-        """A state refuses the routes that have their own reply for it, or else the category's last action."""
+        """A state refuses the routes that have their own reply for it, or else those whose ID no step needs."""
         own = [
             each
             for each in self.provider.routes
@@ -196,12 +196,10 @@ class Simulator:
         ]
         if own and not example_of(self.state, self.provider.replies):
             return route in own
-        actions = [
-            name
-            for name in self.provider.category.actions
-            if name in map(self.provider.action_of, self.provider.routes)
-        ]
-        return route in own or self.provider.action_of(route) == actions[-1]
+        actions = self.provider.category.actions
+        mapped = [actions[name] for name in map(self.provider.action_of, self.provider.routes) if name]
+        needed = {guard.created_by for action in mapped for guard in action.guards}
+        return route in own or self.provider.action_of(route) not in needed
 
     def _special_case(
         self, request: HttpRequest, reading: RequestReading, route: Route | None

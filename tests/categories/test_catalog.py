@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from bench.archive.prompts import render_prompt
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
 from bench.batch.accounts import read_account
@@ -101,6 +102,7 @@ def test_a_frozen_protocol_freezes_the_rules_that_it_takes_from_its_category(roo
     [
         ("email/category.json", "actions.send.guards", [], "which are fixed"),
         ("email/2.1.0/protocol.json", "steps.0.at_most", 2, "never sends two emails"),
+        ("payments/category.json", "format", "1", "format: Input should be"),
         ("payments/category.json", "name", "money", "match its folder"),
         ("payments/category.json", "actions.create-payment.guards.0.field", "client", "no field client"),
         (
@@ -131,6 +133,19 @@ def test_a_file_that_does_not_fit_is_refused_by_name(root, file, place, value, w
     with pytest.raises(BenchError, match=words) as raised:
         [*map(catalog.protocol, catalog.all_versions()), *map(catalog.provider, catalog.all_provider_names())]
     assert file in str(raised.value)
+
+
+def test_a_prompt_depends_on_nothing_in_the_category_that_is_not_frozen(root):
+    (root / "payments/1.0.0/prompt.md").write_text("{{ input_variables }} {{ allowed_fields }} {{ caps }}")
+
+    def prompt():
+        catalog = catalog_of(root)
+        return render_prompt(catalog.protocol("payments/1.0.0"), catalog.provider("stripe").spec, "", "")
+
+    before, path = prompt(), root / "payments/category.json"
+    change(path, "actions.add-card", {"fields": {"customer": "id"}})
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
+    assert prompt() == before
 
 
 def account(shipped, name, variables):
