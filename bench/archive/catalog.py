@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bench.archive.files import read_record, read_text
-from bench.archive.prompts import render_prompt as render_prompt
 from bench.archive.shipped import SHIPPED
 from bench.model.category import EMAIL, Category, InCategory, TypeName, category_of
 from bench.model.errors import BenchError

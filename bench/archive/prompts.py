@@ -1,20 +1,17 @@
 """Fills in a protocol's prompt for one attempt."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 from jinja2 import StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
+from bench.archive.catalog import ProtocolEntry
 from bench.model.errors import BenchError
 from bench.model.provider import Provider
 from bench.model.provider_api import CallLayout
 
-if TYPE_CHECKING:
-    from bench.archive.catalog import ProtocolEntry
 
-
-def render_prompt(protocol: "ProtocolEntry", provider: Provider, run_id: str, recipient: str) -> str:
+def render_prompt(protocol: ProtocolEntry, provider: Provider, run_id: str, recipient: str) -> str:
     """`bench verify` renders stored prompts again, so a slot is never removed or changed."""
     limits, category = protocol.spec.limits, protocol.spec.category
     # Neither the order of the category's keys nor its other actions are frozen with the protocol.

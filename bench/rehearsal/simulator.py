@@ -188,7 +188,7 @@ class Simulator:
         return route.example or (examples[-1] if examples else None)
 
     def _state_applies(self, route: Route) -> bool:
-        """A state refuses the routes that have their own reply for it, or else those whose ID no step needs."""
+        """A state refuses the routes with their own reply for it, or else those whose ID no step needs."""
         own = [
             each
             for each in self.provider.routes
