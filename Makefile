@@ -1,6 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Wheels only: compiling one needs Rust or a C compiler, and fails late. `make COMPILE=1 ...` allows it.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps $(if $(COMPILE),,--only-binary=:all:)
+EXPLAIN := || { echo "Nothing was installed. If pip found no matching distribution above, that package has no wheel \
+for $$($(BIN)/python -c 'import platform as p; print("Python", p.python_version(), "on", p.system(), p.machine())'), \
+or the index cannot be reached. Name another Python, as in: rm -r .venv && make PYTHON=python3.13 $(MAKECMDGOALS). \
+Or, with Rust and a C compiler installed: make COMPILE=1 $(MAKECMDGOALS)" >&2; exit 1; }
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test lint perf install controls lock
@@ -38,10 +43,10 @@ lock:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one with: make PYTHON=python3.12")'
 	@echo "Installing the pinned requirements into .venv, which takes about a minute." >&2
 	@$(PYTHON) -m venv .venv
-	@$(INSTALL) --no-deps --requirement requirements.txt --editable .
+	@$(INSTALL) --requirement requirements.txt --editable . $(EXPLAIN)
 	@touch $@
 
 .venv/dev: requirements-dev.txt .venv/runtime
 	@echo "Installing the development tools into .venv." >&2
-	@$(INSTALL) --no-deps --requirement requirements-dev.txt
+	@$(INSTALL) --requirement requirements-dev.txt $(EXPLAIN)
 	@touch $@
