@@ -69,4 +69,4 @@ def test_runs(
         first = pool.submit(run, journal.tests, ())
         worthwhile = bites and (sandboxes.side_by_side or ((done := first.result()) and done.exit_code == 0))
         second = pool.submit(run, journal.tests_bite, tuple(sources)) if worthwhile else None
-        return first.result(), second and second.result()
+        return first.result(), second.result() if second else None

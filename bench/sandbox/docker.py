@@ -16,9 +16,7 @@ from bench import __version__
 from bench.model.attempt import Ending, Environment
 from bench.model.protocol import Limits
 from bench.sandbox import relay
-from bench.sandbox.containers import OWNER_LABEL as OWNER_LABEL
 from bench.sandbox.containers import Containers, ContainerSpec, engine_call
-from bench.sandbox.containers import remove_leftovers as remove_leftovers
 from bench.sandbox.image import Image
 from bench.sandbox.interface import AGENT_UID, HOME, WORKSPACE, Command, SandboxError, pack
 from bench.sandbox.relay import Attached
