@@ -93,11 +93,7 @@ def new_run_id(provider: str, day: date) -> str:
 
 
 def read_settings(path: Path) -> Settings:
-    return parse_settings(read_text(path, MAX_SETTINGS_BYTES), path)
-
-
-def parse_settings(text: str, path: object) -> Settings:
-    """`path` names the text in errors."""
+    text = read_text(path, MAX_SETTINGS_BYTES)
     try:
         return to_record(Settings, _tidy(tomllib.loads(text.replace("\xa0", " ")), path), path)
     except tomllib.TOMLDecodeError as error:
@@ -124,7 +120,7 @@ def read_variables(path: Path) -> dict[str, str]:
     return saved | {name: value.strip() for name, value in os.environ.items() if value.strip()}
 
 
-def _tidy(table: dict[str, Any], path: object) -> dict[str, Any]:
+def _tidy(table: dict[str, Any], path: Path) -> dict[str, Any]:
     tidy: dict[str, Any] = {}
     for key, value in table.items():
         name = key.strip().lower().replace("-", "_")
