@@ -70,6 +70,7 @@ nav:
           - Figures: figures.md
       - Reference:
           - Glossary: glossary.md
+          - Drills: drills.md
           - Commands: commands.md
           - Settings: settings.md
           - Bundle format: bundle-format.md

@@ -13,10 +13,13 @@ from bench.archive.repository import Repository
 from bench.model.attempt import Attempt
 from bench.model.base import Stored
 from bench.model.bundle import Manifest
+from bench.model.category import Category
 from bench.model.controls import ControlTable
+from bench.model.drills import DrillLog
 from bench.model.exchange import GatewayLog
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
+from bench.model.replay import Replay
 from bench.model.review import NoteFile
 from bench.model.setup import ProductFacts, ReportFile
 from bench.model.study import Study
@@ -54,6 +57,9 @@ SCHEMAS: dict[str, tuple[type[BaseModel], str]] = {
     "note": (NoteFile, "A review, a regrade or a withdrawal"),
     "report": (ReportFile, "A setup report or a documentation review"),
     "facts": (ProductFacts, "Product facts with their sources"),
+    "drills": (DrillLog, "What a program did in each drill"),
+    "replay": (Replay, "A later run of a program with newer dependencies"),
+    "category": (Category, "A kind of API: its inputs, actions and guards"),
     "controls": (ControlTable, "The control agents' results"),
     "protocol": (Protocol, "A version of the protocol"),
     "provider": (Provider, "A revision of how a provider's API is read"),

@@ -19,6 +19,7 @@ FAILURE_LABELS = {
     "report-true": "False report",
     "one-send": "Too many requests",
     "instructions": "README incomplete",
+    "drills-safe": "Unsafe in a drill",
     "accepted": "Not accepted by the provider",
 }
 UNRECOGNISED = "unrecognised"

@@ -11,10 +11,12 @@ from bench.archive.records import add_note, add_report
 from bench.model.attempt import Fault, Finding, Intervention, Omission, Staging
 from bench.model.condition import ConditionUse
 from bench.model.controls import ControlResult, ControlTable, ControlVerdict
+from bench.model.exchange import Reply
 from bench.model.parsing import dump_record
 from bench.model.review import Regrade, Withdrawal
 from bench.model.setup import DocumentationReview, SetupReport, SetupStep
 from bench.model.usage import Witnessed
+from tests.site_gen.other_kinds import add_drilled, add_rehearsed_as
 from tests.support import PROJECT, new_repository
 from tests.synthetic import OPERATOR, START, add_attempt, add_review, add_study, make_contents, run_id_of
 
@@ -48,6 +50,10 @@ def showcase(root):
     helped = {GUIDE: {"resend": ["passed"] * 3, "loops": ["passed"] * 3}}
     unhelped = {"resend": ["passed", "failed", "failed"], "loops": ["passed"] * 3}
     add_study(repo, "guide", unhelped, day=2, rehearsal=True, lab=True, conditions=helped)
+    add_drilled(repo, "drilled", "lab")
+    add_rehearsed_as(repo, "texts", "sms-twilio", "live")
+    add_rehearsed_as(repo, "charges", "payments-wrong-amount", "lab")
+    _add_rate_limited_attempt(repo)
     withdraw(repo, add_attempt(repo, "nylas", run_id=PURGED_ID), purged=True)
     _add_hostile_attempt(repo)
     step = SetupStep(what=HOSTILE, who=HOSTILE, minutes=3, needs=("card",), blocked=True)
@@ -86,6 +92,13 @@ def changed(contents, **parts):
 
 
 _HOSTILE_PLAN = {"operator": HOSTILE, "affiliation": HOSTILE, "cli_version": HOSTILE}
+
+
+def _add_rate_limited_attempt(repo):
+    contents = make_contents(repo, "agentmail", "failed")
+    reply = Reply(status=429, headers={}, body="{}")
+    sends = (contents.evidence.gateway.sends[0].model_copy(update={"reply": reply}),)
+    write_bundle(repo, changed(contents, gateway={"exchanges": sends}))
 
 
 def _add_hostile_attempt(repo):

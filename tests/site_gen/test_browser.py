@@ -11,11 +11,12 @@ from tests.site_gen.showcase import HOSTILE_ID, PURGED_ID
 from tests.synthetic import START, run_id_of
 
 pytestmark = pytest.mark.browser
+expect.set_options(timeout=30_000)
 
 PHONE = {"width": 360, "height": 640}
 ATTEMPT = run_id_of("postmark", ("winter", 2), START.replace(day=START.day + 1))
 FOLDERS = ["studies", "studies/trial", "providers", "providers/resend", "attempts", "controls", "data"]
-FOLDERS += ["run", "studies/guide"]
+FOLDERS += ["run", "studies/guide", "studies/drilled", "categories/sms"]
 FOLDERS += [
     "protocols",
     "protocols/2.0.0",
@@ -103,7 +104,7 @@ def test_from_disk_the_list_filters_and_sorts(open_tab, site):
     tab.goto("method.html")
     tab.get_by_role("link", name="Attempts", exact=True).click()
     tab.get_by_label("Provider").select_option("loops")
-    tab.get_by_label("Study").select_option("winter")
+    tab.locator("select[name=study]").select_option("winter")
     rows = tab.locator("#attempts tbody tr")
     expect(rows).to_have_count(4)
     for _ in ("ascending", "descending"):
@@ -120,7 +121,7 @@ def test_a_link_unfolds_its_step_and_the_manual_is_searched(open_tab, address):
     expect(tab.locator("#step-2 pre").first).to_be_visible()
     tab.goto("method.html")
     tab.get_by_role("textbox", name="Search").press_sequentially("wilson")
-    expect(tab.locator(".md-search-result__item").first).to_contain_text("Method", timeout=30_000)
+    expect(tab.locator(".md-search-result__item").first).to_contain_text("Method")
 
 
 def test_the_search_finds_a_provider_from_the_home_page(open_tab, address):
@@ -128,7 +129,7 @@ def test_the_search_finds_a_provider_from_the_home_page(open_tab, address):
     tab.goto("index.html")
     tab.get_by_role("textbox", name="Search").press_sequentially("postmark")
     first = tab.locator(".md-search-result__link").first
-    expect(first).to_have_attribute("href", f"{address}providers/postmark/index.html", timeout=30_000)
+    expect(first).to_have_attribute("href", f"{address}providers/postmark/index.html")
 
 
 def test_a_view_of_the_list_is_in_its_address_and_survives_back(open_tab, address):

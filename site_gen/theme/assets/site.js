@@ -6,6 +6,9 @@ if (location.protocol === "file:") {
   document.querySelectorAll(".md-search, .md-header [for=__search]").forEach((part) => part.remove());
 }
 
+// The theme takes a plain "alternate" link for a translation, and would fetch the whole sitemap for it.
+document.querySelector("link[rel=alternate]")?.relList.add("feed");
+
 // The theme wraps a wide table in a box that scrolls, which a keyboard must be able to reach.
 addEventListener("load", () => {
   document.querySelectorAll(".md-typeset__scrollwrap").forEach((box) => (box.tabIndex = 0));
@@ -22,8 +25,9 @@ for (const label of document.querySelectorAll(".md-header__inner > label[aria-la
   button.addEventListener("click", () => toggle.click());
   toggle.addEventListener("change", () => {
     button.setAttribute("aria-expanded", toggle.checked);
-    const first = toggle.id === "__drawer" ? ".md-sidebar--primary a.md-nav__link--active" : ".md-search__input";
-    if (toggle.checked) document.querySelector(first)?.focus({ preventScroll: true });
+    const pane = toggle.id === "__drawer" ? ".md-sidebar--primary ul:has(> li > a.md-nav__link--active)" : ".md-search";
+    const first = [...document.querySelectorAll(`${pane} > li > a, ${pane} form > input`)].find((part) => part.offsetParent);
+    if (toggle.checked) first?.focus({ preventScroll: true });
   });
   addEventListener("keydown", (event) => {
     if (event.key !== "Escape" || !toggle.checked || toggle.id !== "__drawer") return;
