@@ -65,7 +65,7 @@ def publish(repository: Repository, entry: StudyEntry, options: RunOptions, pers
 
 def uncommitted_rules(repository: Repository) -> list[str]:
     """What a published study needs beside its records, and a push would leave behind."""
-    names = ("bench.toml", ".gitattributes", *RULES)
+    names = ("bench.toml", ".gitattributes", ".github", *RULES)
     return [name for name in names if git(repository.root, "status", "--porcelain", "--", name)]
 
 
