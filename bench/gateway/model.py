@@ -43,6 +43,9 @@ _LONGEST_PAUSE_SECONDS = 8.0
 _SERVICE_TIMEOUT = aiohttp.ClientTimeout(sock_connect=20, sock_read=150)
 # A model on a CPU may read a prompt for minutes, so only the attempt's own limit applies.
 _ENDPOINT_TIMEOUT = aiohttp.ClientTimeout(sock_connect=20)
+_PINGS = re.compile(
+    rb'(?:\s|:[^\n]*+|event: ?(?:ping|keepalive)|data: ?\{"type": ?"(?:ping|keepalive)"[^\n]*+)*+'
+)
 _ASKED_MODEL = re.compile(rb'^/v1beta/models/([\w.-]+):|"model"\s*:\s*"([^"\\]{1,200})"')
 
 
@@ -106,6 +109,8 @@ class _Call:
     """When the current try began, on the attempt's clock."""
     heard_at: float | None = None
     """When the current try began or last brought data; None between tries."""
+    progress_at: float = 0
+    """The same, without pings."""
     is_abandoned: bool = False
     was_cut: bool = False
 
@@ -187,7 +192,8 @@ class ModelRoute:
 
     async def _try(self, call: _Call, session: aiohttp.ClientSession) -> Failure | None:
         """Asks once. Returns the failure if there was one before anything was passed on to the agent."""
-        call.seconds, call.heard_at = self._log.seconds(), time.monotonic()
+        call.seconds = self._log.seconds()
+        call.heard_at = call.progress_at = time.monotonic()
         counts, failure, status, words = call.meter.counts, None, None, None
         is_metered = re.fullmatch(GENERATING_ROUTES[self._access.service.dialect], call.route)
         if is_metered:
@@ -229,6 +235,8 @@ class ModelRoute:
         is_reported = False
         async for chunk in self._swap.swap_out_stream(reply.content.iter_any()):
             call.heard_at = time.monotonic()
+            if not _PINGS.fullmatch(chunk):
+                call.progress_at = call.heard_at
             call.meter.feed(chunk)
             if not call.is_abandoned:
                 with suppress(ConnectionError):
@@ -241,13 +249,15 @@ class ModelRoute:
         """The agent has hung up or was ended. Returns for how many seconds its request is still read."""
         if call.heard_at is None:
             return 0
-        silence = time.monotonic() - call.heard_at
+        silence, stall = time.monotonic() - call.heard_at, time.monotonic() - call.progress_at
         # Under a short time limit, half of all the time there was is enough to tell.
         hangs = silence >= min(HANG_SECONDS, max(_SHORTEST_HANG_SECONDS, self._log.seconds() / 2))
+        # Pings may cover a model's unshown thinking, so they get longer.
+        hangs |= stall >= 3 * HANG_SECONDS
         # Codex hangs up as soon as it has the last event, which cuts nothing.
         call.was_cut = not call.meter.counts.is_final
         if hangs and call.was_cut:
-            self._record(call, None, f"it sent nothing for {silence:.0f} seconds")
+            self._record(call, None, f"it sent nothing for {stall:.0f} seconds")
         elif call.response.prepared:
             self._record(call, call.response.status, None)
         call.is_abandoned = True

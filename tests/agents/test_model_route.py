@@ -63,7 +63,6 @@ def gateway(handle, agent="claude-code", key=KEY, base="/v1", signs=None):
 
             yield SimpleNamespace(
                 ask=ask,
-                hang_up=client.close,
                 url=url,
                 route=route,
                 seen=seen,
@@ -223,6 +222,21 @@ def test_a_service_that_hangs_until_the_cli_gives_up_is_logged_as_failing(monkey
     (call,) = rig.log.model_calls
     assert (call.status, call.error.startswith("it sent nothing for")) == (None, True)
     assert (rig.route.witnessed.requests, rig.route.witnessed.complete) == (1, False)
+
+
+def test_a_service_that_only_pings_hangs_too(monkeypatch):
+    monkeypatch.setattr(model_route, "HANG_SECONDS", 0.2)
+
+    async def handle(client, _request):
+        response = web.StreamResponse()
+        await response.prepare(client)
+        while True:
+            await response.write(b': PROCESSING\n\nevent: ping\ndata: {"type": "ping"}\n\n')
+            await asyncio.sleep(0.02)
+
+    with gateway(handle) as rig, closing(rig.ask()):
+        time.sleep(1)
+    assert statuses(rig) == [None]
 
 
 @pytest.mark.parametrize(("goes_on", "output_tokens"), [(True, 9), (False, 1)])
