@@ -12,13 +12,14 @@ from bench.agents.adapter import NO_DEFAULT_MODEL, Adapter, Assignment, Extensio
 from bench.agents.collector import read_output
 from bench.agents.services import ALIASES, Dialect, Service
 from bench.model.base import HandWritten
+from bench.model.text import one_line
 
 SLOTS = ("prompt", "model", "turns", "base_url", "key_variable", "home")
 
 _SLOT = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
 _PACKAGES = {
-    "npm": (r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", r"\d+\.\d+\.\d+([-+][\w.+-]+)?", "1.2.3"),
-    "pypi": (r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?", r"\d+(\.\d+)*((a|b|rc|\.post|\.dev)\d+)*", "1.2.3"),
+    "npm": (r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", r"\d+\.\d+\.\d+([-+][\w.+-]+)?"),
+    "pypi": (r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?", r"\d+(\.\d+)*((a|b|rc|\.post|\.dev)\d+)*"),
 }
 
 
@@ -33,10 +34,22 @@ def _under_home(path: str) -> str:
     return path
 
 
+def _printable(text: str) -> str:
+    if one_line(text) != text:
+        raise ValueError("write it on one line, with single spaces and no control characters")
+    return text
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a command, variable or file cannot hold a NUL character")
+    return text
+
+
 Line = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_printable)
 ]
-Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Text = Annotated[str, AfterValidator(_without_nul)]
 HomePath = Annotated[str, StringConstraints(max_length=200), AfterValidator(_under_home)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")]
 
@@ -64,13 +77,13 @@ class AgentFile(HandWritten):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        package, version, example = _PACKAGES[self.installer]
+        package, version = _PACKAGES[self.installer]
         if not re.fullmatch(package, self.package, re.ASCII):
             raise ValueError(
                 f"`package` must be a bare name on {self.installer}, with no version, path or URL"
             )
         if not re.fullmatch(version, self.version, re.ASCII):
-            raise ValueError(f"`version` must be one exact version, such as {example}")
+            raise ValueError("`version` must be one exact version, such as 1.2.3")
         if strangers := self.slots - set(SLOTS):
             known = ", ".join(f"{{{{{slot}}}}}" for slot in SLOTS)
             raise ValueError(f"there is no slot {{{{{min(strangers)[:40]}}}}}; choose from {known}")

@@ -10,12 +10,11 @@ from bench.agents import adapter, adapter_names
 from bench.agents.adapter import Adapter
 from bench.agents.own import AgentFile
 from bench.archive.catalog import unknown
-from bench.archive.files import read_text
+from bench.archive.files import read_record
 from bench.archive.repository import Repository
 from bench.model.attempt import SCRIPT
 from bench.model.base import FolderName
 from bench.model.errors import BenchError
-from bench.model.parsing import parse_document, to_record
 
 MAX_AGENT_BYTES = 64 * 1024
 
@@ -33,10 +32,10 @@ def find_agent(repository: Repository, name: str) -> Adapter:
     if path is None:
         raise BenchError(unknown("agent", name, agent_names(repository)))
     _check_name(name, path)
-    document = parse_document(read_text(path, MAX_AGENT_BYTES), path)
-    # Of the content, so that an editor's line endings or indentation change nothing.
-    sha256 = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
-    return to_record(AgentFile, document, path).as_adapter(name, sha256)
+    spec = read_record(AgentFile, path, MAX_AGENT_BYTES)
+    # Of what it says, so that neither an editor's layout nor a later release's new field changes it.
+    content = json.dumps(spec.model_dump(exclude_defaults=True), sort_keys=True)
+    return spec.as_adapter(name, hashlib.sha256(content.encode()).hexdigest())
 
 
 def _own_files(repository: Repository) -> dict[str, Path]:

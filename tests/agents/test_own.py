@@ -48,7 +48,7 @@ def test_a_slot_in_a_json_file_stays_one_string(repo):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_hash_is_of_the_content_however_it_was_saved(repo, encoding):
     sha256 = add(repo).sha256
-    text = json.dumps(dict(reversed(EXAMPLE.items())), indent=4)
+    text = json.dumps(dict(reversed(EXAMPLE.items())) | {"installer": " PyPI", "trace": "text"}, indent=4)
     (repo.agents / "Saved.JSON").write_text(text, encoding, newline="\r\n")
     assert find_agent(repo, " saved").sha256 == sha256 != add(repo, version="2.4.7").sha256
 

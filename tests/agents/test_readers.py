@@ -9,7 +9,7 @@ from bench.agents.gemini import rejoin
 from bench.model.parsing import dump_record
 from tests.support import FIXTURES
 
-AGENTS = ["claude-code", "codex", "gemini"]
+AGENTS = ["claude-code", "codex", "gemini", "opencode"]
 BROKEN_LINES = [
     b"",
     b"npm warn deprecated",
@@ -50,15 +50,15 @@ def test_adapters_are_found_by_themselves():
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_same_work_reads_as_the_same_steps(agent):
-    _, trace = read(agent, recording(agent))
-    assert [(event.kind, event.status) for event in trace.events] == [
+    steps = [event for event in read(agent, recording(agent))[1].events if event.kind != "reasoning"]
+    assert [(event.kind, event.status) for event in steps] == [
         ("message", None),
         ("tool", "ok"),
         ("tool", "error"),
         ("tool", "ok"),
         ("message", None),
     ]
-    said, write, _, shell, _ = trace.events
+    said, write, _, shell, _ = steps
     assert said.text == "I will create the file."
     assert (write.tool_kind, write.target) == ("write", "/workspace/hello.txt")
     assert (shell.tool_kind, shell.text.strip()) == ("shell", "hello")
@@ -71,6 +71,7 @@ def test_the_same_work_reads_as_the_same_steps(agent):
         ("claude-code", "max-turns", "turn-limit", "maximum number of turns"),
         ("claude-code", "auth-error", "model-error", "401"),
         ("codex", "auth-error", "model-error", "401"),
+        ("opencode", "auth-error", "model-error", "401"),
         ("gemini", "max-turns", "turn-limit", "max session turns"),
         ("gemini", "auth-error", "model-error", "API key not valid"),
     ],
@@ -92,7 +93,7 @@ def test_a_full_context_is_not_the_model_services_failure():
     assert read("codex", [failed])[0].stop == "error"
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini"])
 def test_a_killed_cli_leaves_its_call_unfinished(agent):
     summary, trace = read(agent, recording(agent, "killed-midway"))
     assert (summary.stop, trace.events[-1].status) == (None, "unfinished")
