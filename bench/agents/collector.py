@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic_core import to_json
@@ -122,7 +122,7 @@ class Collector:
     def trace(self) -> Trace:
         """The first and the last steps, under their own numbers."""
         self._end_output()
-        events = [Event(**asdict(step)) for step in self._steps.values()]
+        events = [Event.model_validate(step, from_attributes=True) for step in self._steps.values()]
         first = list(_within_budget(events[:STEPS_AT_EACH_END]))
         rest = [event for event in events[len(first) :] if event.step > self._count - STEPS_AT_EACH_END]
         kept = (*first, *reversed(list(_within_budget(reversed(rest)))))

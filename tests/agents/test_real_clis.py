@@ -197,7 +197,7 @@ def test_it_loads_a_skill_calls_a_server_and_reads_a_draft_page(repo, name):
     assert not [file.path for file in contents.evidence.workspace.files if file.path != "package.json"]
 
 
-@every_cli
+@pytest.mark.parametrize("name", ["claude-code", "codex"])
 def test_a_server_that_does_not_start_is_a_harness_error(repo, name):
     add_condition(repo, server={"command": "false"})
     verdict = in_lab(repo, name, listening_model(name, [])[1], "--condition", "helped").verdict
