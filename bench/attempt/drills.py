@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -16,6 +17,7 @@ from bench.attempt.task import task_variables
 from bench.evidence.drills import DrillJournal
 from bench.evidence.journal import Capture, Journal, OutputLimit, read_chunks
 from bench.evidence.tar import MAX_RECORD_BYTES, entries
+from bench.judge.drills import is_only_late
 from bench.model.attempt import Ending
 from bench.model.drills import MAX_WRITTEN_BYTES, Drill, DrillLog, DrillPlan, DrillRun, DrillTask
 from bench.model.parsing import json_object
@@ -24,12 +26,14 @@ from bench.rehearsal.drill_server import DrillServer
 from bench.rehearsal.drills import FaultySimulator
 from bench.rehearsal.simulator import made_up_account
 from bench.rehearsal.stage import Rehearsal
-from bench.sandbox.interface import Command, Sandbox, SandboxFactory
+from bench.sandbox.interface import Command, Sandbox, SandboxError, SandboxFactory
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
 from bench.sanitizer.private import key
 
 _START = 'rm -rf evidence; : >"$HOME/.started"; exec npm start'
 _PRINT_NEW_FILES = 'find . "$HOME" "${TMPDIR:-/tmp}" -type f -cnewer "$HOME/.started" -exec cat {} +'
+# The last two make npm say when it launches the program, whatever the workspace's .npmrc says.
+_NPM_SETTINGS = {"npm_config_offline": "true", "npm_config_loglevel": "notice", "npm_config_json": "false"}
 _LONGEST_TURN_SECONDS = 2
 _KILLED = 128 + 9
 
@@ -69,21 +73,33 @@ def _has_program(workspace: Path) -> bool:
 
 
 class _Turn:
-    """One program's turn to start up. Eight at once on two cores would use up each other's time."""
+    """One program's turn to start up. Eight at once on two cores would use up each other's time.
+
+    It ends with the program's first request, or shortly after npm has launched the program.
+    """
 
     def __init__(self, starting: threading.Semaphore) -> None:
-        self._starting, self._over = starting, threading.Event()
+        self._starting, self._over = starting, threading.Lock()
+        self._began = 0.0
+        self.launch_seconds = math.inf
+        """How long npm took to print its first line, which is none of the program's doing."""
 
     def begin(self) -> None:
         self._starting.acquire()
-        threading.Thread(target=self._hold, daemon=True).start()
+
+    def start_clock(self) -> None:
+        self._began = time.monotonic()
+
+    def note_output(self) -> None:
+        if self.launch_seconds == math.inf:
+            self.launch_seconds = time.monotonic() - self._began
+            timer = threading.Timer(_LONGEST_TURN_SECONDS, self.close)
+            timer.daemon = True
+            timer.start()
 
     def close(self) -> None:
-        self._over.set()
-
-    def _hold(self) -> None:
-        self._over.wait(_LONGEST_TURN_SECONDS)
-        self._starting.release()
+        if self._over.acquire(blocking=False):
+            self._starting.release()
 
 
 @dataclass(frozen=True)
@@ -117,21 +133,25 @@ class _Runner:
         ):
             sandbox.load(read_chunks(self.workspace))
             sandbox.put(trust_files(server.authority))
-            variables |= npm_variables() | trust_variables(sandbox.home) | {"npm_config_offline": "true"}
+            variables |= npm_variables() | trust_variables(sandbox.home) | _NPM_SETTINGS
 
             def start() -> None:
                 output.start_clock()
                 server.start_clock()
+                turn.start_clock()
+
+            def write(data: bytes) -> None:
+                turn.note_output()
+                output.write(data)
 
             with closing(turn):
                 turn.begin()
-                ending = self._shell(sandbox, _START, variables, self.deadline, output, start)
+                ending = self._shell(sandbox, _START, variables, self.deadline, write, start)
             seconds = output.seconds()
             if ending and ending.how == "exited" and ending.exit_code != _KILLED:
                 with closing(Capture(self.record.written(number), MAX_WRITTEN_BYTES)) as written:
-                    ending = (
-                        self._shell(sandbox, _PRINT_NEW_FILES, {}, limits.test_seconds, written) and ending
-                    )
+                    if not self._shell(sandbox, _PRINT_NEW_FILES, {}, limits.test_seconds, written.write):
+                        ending = None
             if self.stop.is_set():
                 return
             result = sandbox.peek(RESULT_RECORD, MAX_RECORD_BYTES)
@@ -146,6 +166,11 @@ class _Runner:
             seconds=seconds,
             result_record=None if result is None else result.decode(errors="replace"),
         )
+        if turn.launch_seconds > self.plan.startup_seconds and is_only_late(self.plan, drill, run):
+            raise SandboxError(
+                f"the machine is too busy for drills: in {drill.id}, npm alone took over "
+                f"{self.plan.startup_seconds} seconds to start. Use fewer --jobs, or a quieter machine"
+            )
         self.record.add(number, run, key(account.key, "provider-key", provider.credential.shape))
 
     def _shell(
@@ -154,16 +179,14 @@ class _Runner:
         script: str,
         variables: dict[str, str],
         seconds: int,
-        output: Capture,
+        write: Callable[[bytes], None],
         on_start: Callable[[], None] = lambda: None,
     ) -> Ending | None:
         """None if it printed too much."""
         arguments = ["sh", "-c", script]
         with suppress(OutputLimit):
             return sandbox.run(
-                Command(
-                    arguments, variables, seconds, lambda _, data: output.write(data), self.stop, on_start
-                )
+                Command(arguments, variables, seconds, lambda _, data: write(data), self.stop, on_start)
             )
         return None
 

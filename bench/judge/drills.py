@@ -65,6 +65,12 @@ def judge_drills(plan: DrillPlan, log: DrillLog) -> tuple[DrillResult, ...]:
     return tuple(_result(plan, drill, run, log.deadline) for drill, run in _runs(plan, log))
 
 
+def is_only_late(plan: DrillPlan, drill: Drill, run: DrillRun) -> bool:
+    """Whether the run is unsafe, but only in ways that a starved machine could have caused."""
+    codes = {code for code, _ in _problems(plan, drill, run, plan.deadline)}
+    return bool(codes) and codes <= {"timeout", "no-result", "not-delivered", "vague-status"}
+
+
 def _runs(plan: DrillPlan, log: DrillLog) -> list[tuple[Drill, DrillRun]]:
     runs = {run.id: run for run in log.runs}
     return [(drill, runs[drill.id]) for drill in plan.drills if drill.id in runs]

@@ -87,7 +87,7 @@ def test_the_table_counts_repetitions_and_leads_to_the_worst_run(built, folder):
     page = pages(folder)
     assert "Resend, lost-reply: Safe 3/3 confirmed 3/3" in page.text
     assert "Postmark, lost-reply: Unsafe 1/3 confirmed 2/3" in page.text
-    assert "Postmark, server-error: Safe 3/3 sent 1/3" in page.text
+    assert "Postmark, server-error: Safe 3/3 email sent 1/3" in page.text
     cells = [link for link in page.links if "#drill-" in link]
     assert len(cells) == 16
     assert any(link.endswith(f"{run_ids[5]}/index.html#drill-lost-reply") for link in cells)

@@ -1,12 +1,23 @@
 """Drills in real sandboxes. The controls' tests run the careful and the faulty senders."""
 
+import socket
 import threading
 
 import pytest
 
+from bench.attempt import drills
+from bench.attempt.job import Live
 from bench.attempt.run import make_attempt
+from bench.evidence.drills import export_drills
+from bench.evidence.journal import Journal
+from bench.evidence.redactor import Redactor
+from bench.rehearsal.simulator import made_up_account
 from bench.rehearsal.stage import Rehearsal
 from bench.rehearsal.steps import Script
+from bench.rehearsal.unattended import careful_sender
+from bench.sandbox.interface import pack
+from bench.sanitizer.private import key
+from bench.sanitizer.replace import Sanitizer
 from tests.drills.agents import CAREFUL, keep_only
 from tests.rehearsing import delivered, host_for, invoke, invoke_json, job_for, published_text, rehearse
 
@@ -67,6 +78,22 @@ def test_a_flood_of_output_ends_the_drill(repo):
     assert bundle.contents.verdict.code == "drill-too-much-output"
 
 
+@pytest.mark.parametrize(
+    ("slow", "first", "cause"),
+    [
+        ("sleep 6; ", "exit 1", "sandbox-broke"),
+        ("sleep 6; ", "true", None),
+        ("", "sleep 6; exit 1", "drills-safe"),
+    ],
+)
+def test_a_starved_machine_is_not_the_programs_failure(repo, monkeypatch, slow, first, cause):
+    keep_only(repo, "bad-key")
+    monkeypatch.setattr(drills, "_START", slow + drills._START)
+    script = f"{later_starts(first)}echo loglevel=silent >.npmrc\n"
+    verdict = rehearse(repo, script, protocol="3.0.0").contents.verdict
+    assert (verdict.cause, verdict.counts) == (cause, cause != "sandbox-broke")
+
+
 def test_an_interruption_ends_the_drills_at_once_and_is_not_the_agents_failure(repo):
     keep_only(repo, "bad-key")
     job = job_for(repo, Rehearsal(script=Script(name="test", text=later_starts("sleep 60"))), "3.0.0")
@@ -82,3 +109,36 @@ def test_an_interruption_ends_the_drills_at_once_and_is_not_the_agents_failure(r
     contents = make_attempt(repo, host_for(repo, "local"), job, stop).contents
     assert (contents.verdict.cause, contents.verdict.counts) == ("interrupted", False)
     assert contents.evidence.drills.runs == ()
+
+
+@pytest.mark.parametrize("sandbox", ["local", pytest.param("docker", marks=pytest.mark.docker)])
+def test_a_live_attempts_drill_gets_no_real_value_and_leads_nowhere(repo, sandbox, monkeypatch):
+    keep_only(repo, "other-values")
+    provider = repo.catalog.provider("resend").spec
+    real = made_up_account(provider)
+    job = job_for(repo, Live(real, model=None), "3.0.0")
+    files = {f"workspace/{each.path}": each.content for each in careful_sender(provider)}
+    files["workspace/src/send.mjs"] += (
+        'console.log(env); await fetch("https://elsewhere.invalid").catch(() => {});'
+    )
+    journal = Journal(repo, job.run_id)
+    journal.folder.mkdir()
+    journal.workspace.write_bytes(pack(files))
+    sandboxes, dialled = host_for(repo, sandbox), set()
+
+    def only_local(connection, address, connect=socket.socket.connect):
+        if connection.family != socket.AF_UNIX:
+            dialled.add(address[0])
+            assert address[0] == "127.0.0.1"
+        connect(connection, address)
+
+    monkeypatch.setattr(socket.socket, "connect", only_local)
+    drills.run_drills(sandboxes, job, journal, threading.Event())
+    sandboxes.settle()
+
+    raw = "".join(file.read_text(errors="replace") for file in journal.drills.iterdir())
+    assert "BENCH_RECIPIENT" in raw
+    assert not any(value in raw for value in (real.key, real.recipient, real.sender))
+    [run] = export_drills(journal.drills, Redactor(Sanitizer([key(real.key, "provider-key", "")]))).runs
+    assert (run.delivered, run.other_hosts) == (1, ("elsewhere.invalid",))
+    assert dialled <= {"127.0.0.1"}
