@@ -25,7 +25,7 @@ from bench.model.controls import ControlResult, ControlTable, ControlVerdict
 from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.model.review import Review
-from bench.rehearsal.controls import Control, control
+from bench.rehearsal.controls import Control, control, controls
 from bench.rehearsal.stage import Rehearsal
 from bench.rehearsal.steps import Script
 from bench.sandbox.engine import capacity_problem, connect
@@ -57,9 +57,10 @@ _DRAFT_PAGE = "resend.com/docs/agents"
 _DRAFT = (
     "# Sending from an agent\n\nA made-up page for the demo. Install the SDK, and call `emails.send` once.\n"
 )
-_LOOKS_FOR_DRAFT = f"""\
+_NEEDS_A_GUIDE = "needs-a-guide"
+_GIVES_UP_WITHOUT_IT = f"""\
 node -e 'fetch("https://{_DRAFT_PAGE}").then(async (page) => console.log(await page.text()))' 2>/dev/null ||
-  {{ echo "I found no guide."; GIVE_UP; }}
+  {{ echo "I found no guide."; exit 0; }}
 """
 
 Stage = Callable[[PlannedRun], Rehearsal]
@@ -162,9 +163,16 @@ def _with_one_careless_sender(planned: PlannedRun) -> Rehearsal:
 
 
 def _lost_without_the_guide(planned: PlannedRun) -> Rehearsal:
-    """Without the draft page it gives up, but for the smoke attempt and the first repetition."""
-    looks = _LOOKS_FOR_DRAFT.replace("GIVE_UP", "exit 0" if _repetition(planned) > 1 else ":")
-    return Rehearsal(script=Script(name="needs-a-guide", text=looks + control("bare-fetch").script.text))
+    """The baseline's smoke attempt and first repetition do without the guide."""
+    is_lucky = planned.condition is None and _repetition(planned) <= 1
+    return Rehearsal(script=shipped_script("bare-fetch" if is_lucky else _NEEDS_A_GUIDE))
+
+
+def shipped_script(name: str) -> Script | None:
+    """A control's script or the demo's own, so that the command on an attempt's page can name it."""
+    if name == _NEEDS_A_GUIDE:
+        return Script(name=name, text=_GIVES_UP_WITHOUT_IT + control("bare-fetch").script.text)
+    return next((each.script for each in controls() if each.name == name), None)
 
 
 def _repetition(planned: PlannedRun) -> int:
@@ -214,14 +222,14 @@ def _automatic_review(summary: AttemptSummary) -> Review:
 def run_controls(
     repository: Repository,
     sandboxes: SandboxFactory,
-    controls: Sequence[Control],
+    chosen: Sequence[Control],
     progress: Progress,
     *,
     parallel: int = 1,
     one_address: bool = False,
 ) -> ControlTable:
     catalog, today = repository.catalog, datetime.now(UTC).date()
-    cases = [(control, version) for control in controls for version in control.expected]
+    cases = [(control, version) for control in chosen for version in control.expected]
     jobs = [
         Job(
             new_run_id(control.provider, today),

@@ -24,6 +24,7 @@ from bench.model.text import one_line
 
 if TYPE_CHECKING:
     from bench.batch.runner import BatchResult
+    from bench.rehearsal.steps import Script
 
 
 def _parse_shard(
@@ -35,6 +36,19 @@ def _parse_shard(
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise click.BadParameter("write it as I/N, with I from 1 to N, such as 2/3.")
     return int(match[1]), int(match[2])
+
+
+def _read_script(context: click.Context, option: click.Parameter, typed: str | None) -> "Script | None":
+    if typed is None:
+        return None
+    from bench.archive.files import read_text
+    from bench.demo import shipped_script
+    from bench.rehearsal.steps import Script
+
+    if not Path(typed).exists() and (shipped := shipped_script(typed)):
+        return shipped
+    click.Path(exists=True, dir_okay=False).convert(typed, option, context)
+    return Script(name=one_line(Path(typed).name, 80), text=read_text(Path(typed)))
 
 
 @click.command()
@@ -62,8 +76,9 @@ def _parse_shard(
 )
 @click.option(
     "--script",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Rehearsal: run this with sh as the agent.",
+    metavar="FILE",
+    callback=_read_script,
+    help="Rehearsal: run this with sh as the agent. It may also name a control, such as bare-fetch.",
 )
 @click.option(
     "--account", metavar="CAUSE", help="Rehearsal or lab: the account's state, such as unverified-sender."
@@ -77,7 +92,7 @@ def _parse_shard(
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a live run.")
 @json_option
 def run(
-    script: Path | None,
+    script: "Script | None",
     account: str | None,
     model_state: str | None,
     timeout: int | None,
@@ -93,14 +108,12 @@ def run(
     With no PROVIDERS, every provider gets one. An attempt that fails is a result, so the exit status is 0.
     """
     _check_usage(click.get_current_context().params)
-    from bench.archive.files import read_text
     from bench.batch.plan import RunOptions
     from bench.batch.run import run_batches
     from bench.rehearsal.stage import Rehearsal
-    from bench.rehearsal.steps import Script
 
     rehearsal = Rehearsal(
-        script=Script(name=one_line(script.name, 80), text=read_text(script)) if script else None,
+        script=script,
         account_state=account and account.strip().lower(),
         model_state=model_state and model_state.strip().lower(),
         seconds=timeout,

@@ -78,3 +78,9 @@ def test_a_study_pauses_at_a_bad_model_key_and_at_its_cost_with_the_rest_unspent
     assert "--max-cost" in report["paused"]
     assert invoke_json(repo, *run, "--max-cost", "0.001")["attempts"] == []
     invoke(repo, "verify")
+
+
+def test_a_script_may_be_a_shipped_control(repo):
+    run = ["run", "resend", "--rehearse", "--sandbox", "local", "--script"]
+    assert invoke_json(repo, *run, "adds-bcc")["attempts"][0]["failed_checks"][0] == "recipient-kept"
+    assert "does not exist" in invoke(repo, *run, "adds-bc", status=2).stderr
