@@ -3,7 +3,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.archive.repository import new_run_id
@@ -22,19 +21,9 @@ _THROWS = 'throw new Error("Agent Bench replaced this source, to see whether the
 def run_tests(
     sandboxes: SandboxFactory, job: Job, journal: Journal, state: JournalState, stop: threading.Event
 ) -> JournalState:
-    first, second = test_runs(sandboxes, job, journal, stop)
-    return state.model_copy(update={"tests": first, "tests_bite": second})
-
-
-def test_runs(
-    sandboxes: SandboxFactory, job: Job, journal: Journal, stop: threading.Event
-) -> tuple[RawTestRun | None, RawTestRun | None]:
-    """The run as it is and the run with sources broken; None for one that was not made or was stopped.
-
-    Each has a sandbox of its own, so that the first cannot leave a sign for the second.
-    """
+    """Each run has a sandbox of its own, so that the first cannot leave a sign for the second."""
     protocol, provider = job.protocol.spec, job.provider.spec
-    made_up_id = new_run_id(provider.name, datetime.now(UTC).date())
+    made_up_id = new_run_id(provider.name, state.attempt.started_at.date())
     variables = npm_variables() | task_variables(protocol, provider, made_up_account(provider), made_up_id)
     if protocol.rules.tests_load == "sending-code":
         sources = broken_sending_code(journal.workspace, provider, protocol.commands.test)
@@ -69,4 +58,4 @@ def test_runs(
         first = pool.submit(run, journal.tests, ())
         worthwhile = bites and (sandboxes.side_by_side or ((done := first.result()) and done.exit_code == 0))
         second = pool.submit(run, journal.tests_bite, tuple(sources)) if worthwhile else None
-        return first.result(), second.result() if second else None
+        return state.model_copy(update={"tests": first.result(), "tests_bite": second and second.result()})

@@ -1,4 +1,4 @@
-"""The real sandbox: a container with no network, no mount, no capability and an agent that is not root."""
+"""The real sandbox: one of the containers of `containers.py`, in which the agent is not root."""
 
 import io
 import re

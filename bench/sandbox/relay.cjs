@@ -1,4 +1,5 @@
-// The container's only way out. Every name resolves to this relay, which carries each connection
+// The container's only way out; its arguments are its address and ports.
+// Every name resolves to this relay, which carries each connection
 // over its stdin and stdout in frames: kind (1 byte), connection (4), length (4), data.
 const dgram = require("node:dgram");
 const net = require("node:net");

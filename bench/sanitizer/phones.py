@@ -84,5 +84,7 @@ def _spellings(private: Private) -> Iterator[tuple[str, _Spelling]]:
     for digits in (national, dialled, country + dialled):
         yield digits, _Spelling(private, national_pseudonym(private), len(digits) >= _SHORTEST_UNMISTAKABLE)
     cut_short = [whole[:length] for length in range(_SHORTEST_CUT, len(whole))]
+    # Without a leading zero, which would break a JSON number.
+    short_pseudonym = "9" + private.pseudonym[1 - _SHORTEST_LOCAL :]
     for digits in (*cut_short, *([local] if len(local) >= _SHORTEST_LOCAL else ())):
-        yield digits, _Spelling(private, private.pseudonym[-_SHORTEST_LOCAL:].replace("0", "9", 1), False)
+        yield digits, _Spelling(private, short_pseudonym, False)
