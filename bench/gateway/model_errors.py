@@ -21,7 +21,7 @@ _PUBLIC_HEADER = re.compile(
 _ACCOUNT_HEADER = re.compile(r"organi[sz]ation|project|workspace")
 _ACCOUNT = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"  # Anthropic's organisation
-    r"|\b(?:org|proj|user|wrkspc|acct)[-_][A-Za-z0-9]{8,}"  # OpenAI's, Groq's and OpenRouter's
+    r"|\b(?:org|proj|user|wrkspc|acct)[-_](?=[a-z]*[A-Z0-9])[A-Za-z0-9]{8,}"  # OpenAI's and others'
     r"|(?<=in organization )[\w.-]+|(?<=organization \()[^()\"\\]{1,100}(?=\))"
     r"|(?<=project_number:)\d+|(?<=projects/)[\w-]+|(?<=project[ =])\d{6,}"  # Google's
     r"|\b[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+"
