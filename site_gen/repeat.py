@@ -4,10 +4,13 @@ import shlex
 from typing import NamedTuple
 
 from bench.model.attempt import Attempt, Staging
+from bench.rehearsal.controls import controls
 from bench.results.rows import Opened
 from bench.wire.reply import read_reply
 
 _BUILT_IN_SCRIPT = "official-sdk"
+_DEMO_SCRIPT = "needs-a-guide"
+"""`--script` knows this one and the controls by name."""
 _UNNAMED_STEPS = "staged-steps"
 
 
@@ -22,7 +25,7 @@ def repeat_of(opened: Opened) -> Repeat:
     agent, notes = attempt.agent, []
     staging = attempt.staging or _earlier_staging(opened)
     seconds = attempt.environment.limits.seconds
-    own_script = agent.script if agent.script not in (_BUILT_IN_SCRIPT, _UNNAMED_STEPS) else None
+    script = agent.script if agent.script not in (_BUILT_IN_SCRIPT, _UNNAMED_STEPS) else None
     options: dict[str, str | bool | None] = {
         "--protocol": attempt.protocol.version,
         "--agent": agent.name,
@@ -33,7 +36,7 @@ def repeat_of(opened: Opened) -> Repeat:
         "--endpoint": "URL" if attempt.own_endpoint else None,
         "--no-web": attempt.no_web and attempt.mode != "rehearsal",
         "--sandbox": attempt.environment.sandbox if attempt.mode == "rehearsal" else None,
-        "--script": own_script,
+        "--script": script,
         "--account": staging.account,
         "--model-state": staging.model_state,
         "--one-address": staging.one_address,
@@ -50,7 +53,7 @@ def repeat_of(opened: Opened) -> Repeat:
         notes.append(
             "Put your own model server's address in place of URL. The operator's is never published."
         )
-    if own_script:
+    if script and script not in (_DEMO_SCRIPT, *(control.name for control in controls())):
         notes.append("The script is the operator's own file, and is not part of the bundle.")
     if _lacks_staging(attempt):
         notes.append("A mishap was staged in a way that this bundle does not record, so it will not recur.")

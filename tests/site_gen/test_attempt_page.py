@@ -9,6 +9,7 @@ import pytest
 
 from bench.archive.bundles import read_bundle, write_bundle
 from bench.archive.repository import Repository
+from bench.demo import shipped_script
 from bench.judge import judge
 from bench.model.attempt import Finding, Staging
 from bench.model.exchange import Reply
@@ -148,6 +149,15 @@ def test_a_released_rehearsal_is_repeated_with_the_account_state_that_it_shows(r
     agent = contents.evidence.attempt.agent.model_copy(update={"script": "official-sdk"})
     _, page = publish(repo, contents, attempt={"agent": agent})
     assert page.commands[-1].endswith(f"--rehearse --sandbox docker --account {contents.verdict.cause}")
+
+
+@pytest.mark.parametrize("script", ["gives-up", "needs-a-guide", "mine.sh"])
+def test_a_script_that_the_command_cannot_find_is_said_to_be_missing(repo, script):
+    contents = make_contents(repo, rehearsal=True)
+    agent = contents.evidence.attempt.agent.model_copy(update={"script": script})
+    _, page = publish(repo, contents, attempt={"agent": agent})
+    assert page.commands[-1].endswith(f"--script {script}")
+    assert ("not part of the bundle" in page.text) == (shipped_script(script) is None)
 
 
 def test_a_lab_attempt_is_repeated_as_one(repo):
