@@ -95,9 +95,9 @@ def test_a_regrade_corrects_a_misread_verdict_and_keeps_both(repo):
 def test_a_regrade_uses_a_later_revision_once_it_is_frozen(repo):
     bundle = synthetic.add_attempt(repo, story="blocked")
     first = repo.catalog.provider("resend").path
-    cause = bundle.contents.verdict.cause
-    text = json.dumps(json.loads(first.read_text()) | {"revision": 2})
-    first.with_name("2.json").write_text(text.replace(f'"{cause}"', '"quota"'))
+    cause, later = bundle.contents.verdict.cause, bundle.attempt.provider.revision + 1
+    text = json.dumps(json.loads(first.read_text()) | {"revision": later})
+    first.with_name(f"{later}.json").write_text(text.replace(f'"{cause}"', '"quota"'))
     assert "0 verdicts changed" in cli(repo, "regrade", "--reason", "A better name.").stdout
     second = Catalog(repo.catalog.path).provider("resend")
     second.seal.write_text(second.sha256)

@@ -22,14 +22,16 @@ def study_ending_in(repo, story, name="winter", **options):
     return synthetic.add_study(repo, name, stories, reviewer=None, **options)
 
 
-def regrade(repo, bundle, hours, revision=1, **invented):
+def regrade(repo, bundle, hours, later=0, **invented):
     note = Regrade(
         run_id=bundle.run_id,
         manifest_sha256=bundle.manifest_sha256,
         at=bundle.attempt.ended_at + timedelta(hours=hours),
         by=synthetic.MAINTAINER,
         reason="Misread.",
-        provider=Repository(repo.root).catalog.provider("resend", revision).ref,
+        provider=Repository(repo.root)
+        .catalog.provider("resend", bundle.attempt.provider.revision + later)
+        .ref,
         verdict=bundle.contents.verdict.model_copy(update=invented),
     )
     return add_note(repo, note)
@@ -39,11 +41,6 @@ def replace_by_a_pass(repo, bundle):
     link = bundle.attempt.study.model_copy(update={"replaces": bundle.run_id})
     at = bundle.attempt.ended_at + timedelta(days=1)
     return synthetic.add_attempt(repo, run_id=replacement_id(bundle.run_id), link=link, at=at)
-
-
-def second_revision(repo):
-    cli(repo, "protocol", "new", "resend")
-    cli(repo, "protocol", "freeze", "resend")
 
 
 def test_a_true_regrade_does_not_hide_an_invented_one(repo):
@@ -73,9 +70,10 @@ def test_a_true_regrade_does_not_hide_an_invented_first_verdict(repo):
 def test_a_revision_is_merged_before_its_regrades_and_never_gone_back_on(repo):
     bundle = synthetic.add_attempt(repo)
     commit_all(repo)
-    second_revision(repo)
-    regrade(repo, bundle, 1, revision=2)
-    assert says(faults(repo, *BASE), "resend/2.json", "Merge the revision first")
+    cli(repo, "protocol", "new", "resend")
+    cli(repo, "protocol", "freeze", "resend")
+    regrade(repo, bundle, 1, later=1)
+    assert says(faults(repo, *BASE), "providers/resend/", "Merge the revision first")
     assert "Merge the revision first" in cli(repo, "submit", status=1).stderr
     git(repo.root, "add", "protocols")
     git(repo.root, "commit", "--message", "Revise")

@@ -106,7 +106,7 @@ def test_editing_what_is_frozen_is_one_fault_that_says_to_make_a_version(repo, b
 
 def test_a_draft_will_do_for_a_rehearsal_only(repo, bundle):
     synthetic.add_attempt(repo, rehearsal=True, seed=1, at=synthetic.START + timedelta(hours=1))
-    (repo.catalog.path / "providers/resend/1.sha256").unlink()
+    repo.catalog.provider("resend").seal.unlink()
     [message] = faults(repo)
     assert bundle.run_id in message and "draft" in message
 
