@@ -25,7 +25,6 @@ from bench.model.workspace import RESULT_RECORD
 from bench.rehearsal.drill_server import DrillServer
 from bench.rehearsal.drills import FaultySimulator
 from bench.rehearsal.simulator import made_up_account
-from bench.rehearsal.stage import Rehearsal
 from bench.sandbox.interface import Command, Sandbox, SandboxError, SandboxFactory
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
 from bench.sanitizer.private import key
@@ -44,7 +43,7 @@ def run_drills(sandboxes: SandboxFactory, job: Job, journal: Journal, stop: thre
     if plan is None:
         return
     has_program = _has_program(journal.workspace)
-    shorter = job.mode.drill_seconds if isinstance(job.mode, Rehearsal) else None
+    shorter = job.simulation.drill_seconds if job.simulation else None
     deadline = min(plan.deadline, shorter or plan.deadline)
     record.begin(DrillLog(deadline=deadline, has_program=has_program))
     if not has_program:
