@@ -183,7 +183,9 @@ class Catalog:
         if not (named or self.provider_names(category)):
             others = ", ".join(self.all_provider_names())
             advice = f"Name what you mean: {others}." if others else "See docs/add-a-provider.md."
-            raise BenchError(f"No provider was named, and {self.folder(category)} has none. {advice}")
+            raise BenchError(
+                f"No provider was named. That means those of {category}, and there is none. {advice}"
+            )
         if chosen is None:
             fits = default and category_of(default) == category
             chosen = self.protocol(default) if fits else self.default_protocol(category)

@@ -29,7 +29,7 @@ from bench.gateway.server import Gateway
 from bench.model.attempt import Ending, Fault
 from bench.model.exchange import Exchange
 from bench.model.workspace import REQUEST_RECORD
-from bench.sandbox.interface import Command, Sandbox, SandboxError, SandboxFactory, Stream
+from bench.sandbox.interface import Command, Sandbox, SandboxFactory, Stream
 from bench.sandbox.packages import npm_variables, trust_files, trust_variables
 
 
@@ -57,7 +57,7 @@ class AgentRun:
                 if not self._stop.is_set():
                     self._let_agent_work(sandbox, gateway.authority)
                     self._export_workspace(sandbox)
-        except (SandboxError, OSError) as error:
+        except Exception as error:
             self._log.fault(breakdown(error))
         log = self._log.record()
         registry = self._connections.upstreams.registry

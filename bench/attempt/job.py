@@ -12,7 +12,7 @@ from bench.gateway.model import ModelAccess
 from bench.gateway.server import in_background
 from bench.gateway.upstream import Simulators, Upstreams
 from bench.model.account import Account
-from bench.model.attempt import StudyLink
+from bench.model.attempt import Mode, StudyLink, mode_of
 from bench.model.condition import Condition
 from bench.model.protocol import Limits
 from bench.model.provider import Provider
@@ -47,7 +47,7 @@ class Job:
     run_id: str
     protocol: ProtocolEntry
     provider: ProviderEntry
-    mode: Live | Lab | Rehearsal
+    setup: Live | Lab | Rehearsal
     agent: Adapter | None = None
     """None for a script."""
     model: str | None = None
@@ -56,15 +56,15 @@ class Job:
     no_web: bool = False
 
     @property
+    def mode(self) -> Mode:
+        return mode_of(rehearsal=not isinstance(self.setup, Live), lab=isinstance(self.setup, Lab))
+
+    @property
     def simulation(self) -> Rehearsal | None:
-        """How the provider is simulated; None in a live attempt."""
-        return (
-            None
-            if isinstance(self.mode, Live)
-            else self.mode.simulation
-            if isinstance(self.mode, Lab)
-            else self.mode
-        )
+        """The options of the simulation; None in a live attempt."""
+        if isinstance(self.setup, Live):
+            return None
+        return self.setup.simulation if isinstance(self.setup, Lab) else self.setup
 
     @property
     def limits(self) -> Limits:
@@ -76,7 +76,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Connections:
-    """The account, keys and servers of one attempt. Code that has these treats all modes alike."""
+    """The account, keys and servers of one attempt. With these, the gateway works alike in every mode."""
 
     account: Account
     provider_key: KeySwap
@@ -98,32 +98,32 @@ class Connections:
 @contextmanager
 def connect(repository: Repository, job: Job) -> Iterator[Connections]:
     """Makes up the stand-in keys. Unless the job is live, it also makes up an account and simulators."""
-    mode, provider, simulation = job.mode, job.provider.spec, job.simulation
-    if isinstance(mode, Live):
+    setup, provider, simulation = job.setup, job.provider.spec, job.simulation
+    if isinstance(setup, Live):
         reach = upstreams(web_is_open=not job.no_web)
         yield Connections(
-            mode.account, _swap(provider, mode.account), mode.model, mode.model.new_swap(), reach
+            setup.account, _swap(provider, setup.account), setup.model, setup.model.new_swap(), reach
         )
         return
     assert simulation
     account = made_up_account(provider, one_address=simulation.one_address)
     inbox = repository.private("simulator") / "inbox.jsonl"
     services = provider_services(simulation, provider, account, inbox, job.run_id)
-    model, script, models = mode.model if isinstance(mode, Lab) else None, None, {}
-    if isinstance(mode, Rehearsal):
-        steps = steps_of(mode, job.protocol.spec, provider, account)
-        name = "official-sdk" if mode.steps is None else "staged-steps"
-        script = mode.script or Script(name=name, text=as_shell_script(steps))
+    model, script, models = setup.model if isinstance(setup, Lab) else None, None, {}
+    if isinstance(setup, Rehearsal):
+        steps = steps_of(setup, job.protocol.spec, provider, account)
+        name = "official-sdk" if setup.steps is None else "staged-steps"
+        script = setup.script or Script(name=name, text=as_shell_script(steps))
         if job.agent:
             service = job.agent.service
             credential = next(
-                each for each in service.credentials if mode.key_variable in (None, each.variable)
+                each for each in service.credentials if setup.key_variable in (None, each.variable)
             )
             made_up_key = make_up(credential.shape)
             model = ModelAccess(service, credential, made_up_key)
-            models[service.host] = scripted_model(job.agent, steps, made_up_key, mode.model_state)
+            models[service.host] = scripted_model(job.agent, steps, made_up_key, setup.model_state)
     with in_background(serve(services, models)) as simulators:
-        is_lab = isinstance(mode, Lab)
+        is_lab = job.mode == "lab"
         reach = upstreams(simulators, web_is_open=is_lab and not job.no_web, lab=is_lab)
         yield Connections(
             account, _swap(provider, account), model, model.new_swap() if model else None, reach, script

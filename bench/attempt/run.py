@@ -15,7 +15,7 @@ from bench.archive.repository import Repository
 from bench.archive.spent import spend
 from bench.attempt.agent import AgentRun
 from bench.attempt.drills import run_drills
-from bench.attempt.job import Connections, Job, Lab, connect
+from bench.attempt.job import Connections, Job, connect
 from bench.attempt.task import describe_task
 from bench.attempt.tests import run_tests
 from bench.evidence.export import export
@@ -70,14 +70,14 @@ def make_attempt(
                 journal.discard()
                 return None
             state = _observe(sandboxes, job, AgentRun(job, connections, journal, stop), journal, state, stop)
-        return publish_bundle(repository, journal, state, connections.private_keys(real=True), job.condition)
+        return finish_attempt(repository, journal, state, connections.private_keys(real=True), job.condition)
 
 
-def publish_bundle(
+def finish_attempt(
     repository: Repository,
     journal: Journal,
     state: JournalState,
-    real_keys: Sequence[Private] = (),
+    real_keys: Sequence[Private],
     condition: Condition | None = None,
 ) -> Bundle:
     """Writes the bundle and commits it. The journal stays until both are done."""
@@ -185,7 +185,7 @@ def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections)
     return Attempt(
         format=2,
         run_id=job.run_id,
-        rehearsal=connections.upstreams.simulators is not None,
+        rehearsal=job.mode != "live",
         protocol=job.protocol.ref,
         provider=job.provider.ref,
         study=job.study,
@@ -194,7 +194,7 @@ def _first_record(sandboxes: SandboxFactory, job: Job, connections: Connections)
         task=describe_task(job.protocol.spec, job.provider.spec, account, job.run_id),
         started_at=now,
         ended_at=now,
-        lab=isinstance(job.mode, Lab),
+        lab=job.mode == "lab",
         own_endpoint=connections.model is not None and connections.model.own_endpoint,
         no_web=job.no_web,
         staging=job.simulation.staging if job.simulation else None,

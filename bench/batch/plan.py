@@ -43,11 +43,12 @@ class Batch(Stored):
     model: str | None
     sandbox: SandboxKind
     rehearsal: Rehearsal | None
-    """How things are simulated; None in a live batch."""
+    """The options of the simulation, also in a lab batch; None in a live one."""
     study: str | None
     commit: bool
     max_cost: float | None
     orders: tuple[PlannedRun, ...]
+    """The attempts, in running order."""
     agent_sha256: str | None = added(None)
     lab: bool = added(False)
     endpoint: str | None = added(None)
@@ -58,7 +59,7 @@ class Batch(Stored):
         return mode_of(rehearsal=self.rehearsal is not None, lab=self.lab)
 
     def remaining(self, repository: Repository) -> list[PlannedRun]:
-        """Those that have no bundle, and have not been started unless they are still under way."""
+        """The planned runs without a bundle that are unstarted, or still have a journal here."""
         spent = marked_ids(repository).difference(journalled_ids(repository))
         return [o for o in self.orders if o.run_id not in spent and not (repository.runs / o.run_id).exists()]
 
@@ -213,12 +214,14 @@ def _check_mode(options: RunOptions, entry: StudyEntry) -> None:
 
 
 def _unfinished_batches(repository: Repository, options: RunOptions) -> list[Batch]:
-    """`--rehearse` and `--lab` pick up only their own kind, and `--study` only that study's."""
+    """An option for simulations never picks up a live batch, nor `--study` another study's."""
     name = options.study and read_study(repository, options.study).name
-    mode = "lab" if options.lab else "rehearsal" if options.rehearse else None
+    modes = {"lab"} if options.lab else {"rehearsal"} if options.rehearse else {"rehearsal", "lab", "live"}
+    if options.rehearsal != Rehearsal():
+        modes -= {"lab", "live"} if options.rehearsal.script else {"live"}
     batches = []
     for batch in saved_batches(repository):
-        if mode in (None, batch.mode) and name in (None, batch.study):
+        if batch.mode in modes and name in (None, batch.study):
             elsewhere = find_elsewhere(repository, [order.run_id for order in batch.orders])
             changes = {
                 "orders": tuple(order for order in batch.orders if order.run_id not in elsewhere),

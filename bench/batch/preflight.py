@@ -73,15 +73,15 @@ def preflight(
         raise nothing_started(problems)
 
     def job_for(order: PlannedRun) -> Job:
-        mode: Live | Lab | Rehearsal
+        setup: Live | Lab | Rehearsal
         if batch.rehearsal:
-            mode = Lab(model, batch.rehearsal) if model else batch.rehearsal
+            setup = Lab(model, batch.rehearsal) if model else batch.rehearsal
         else:
             assert model
-            mode = Live(accounts[order.provider], model)
+            setup = Live(accounts[order.provider], model)
         provider, condition = providers[order.provider], conditions.get(order.condition)
         return Job(
-            order.run_id, protocol, provider, mode, cli, batch.model, order.study, condition, batch.no_web
+            order.run_id, protocol, provider, setup, cli, batch.model, order.study, condition, batch.no_web
         )
 
     return sandboxes, [job_for(order) for order in orders]
@@ -114,4 +114,4 @@ def _changed(entry: ProtocolEntry | ProviderEntry, planned: str, batch: Batch) -
     elif entry.sha256 != planned:
         yield f"{entry.path} changed after these attempts were planned. Restore it, or plan again."
     elif found == "draft" and (batch.mode == "live" or (batch.lab and batch.study)):
-        yield f"{entry.path} is a draft, which only rehearsals may use. Run `bench protocol freeze`."
+        yield f"{entry.path} is a draft, which no live run or lab study may use. Run `bench protocol freeze`."

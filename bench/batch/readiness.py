@@ -131,9 +131,7 @@ def _account(
     host = configured_host(provider, account.values)
 
     def fetch(path: str) -> Reply:
-        return look_up(
-            upstreams, host, path, provider.credential.for_account(account.values), account.key, {}
-        )
+        return look_up(upstreams, host, path, provider.credential.for_account(account.values), account.key)
 
     try:
         check = check_account(provider, account, fetch)

@@ -9,11 +9,13 @@ from bench.archive.bundles import read_bundle
 from bench.archive.conditions import read_planned
 from bench.archive.records import read_study
 from bench.archive.repository import Repository
-from bench.attempt.run import close_journal, describe_agent, publish_bundle
+from bench.attempt.run import close_journal, describe_agent, finish_attempt
 from bench.attempt.sandboxes import owner_of
 from bench.attempt.task import describe_task
+from bench.batch.model_access import ENDPOINT_KEY
 from bench.batch.plan import Batch, saved_batches
 from bench.evidence.journal import INTERRUPTED, Journal, JournalState, journalled_ids, try_lock
+from bench.gateway.model import SHORTEST_SECRET
 from bench.model.attempt import Attempt, Ending, Environment, Fault
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
@@ -22,6 +24,7 @@ from bench.rehearsal.simulator import made_up_account
 from bench.sandbox import local
 from bench.sandbox.containers import remove_leftovers as remove_containers
 from bench.sandbox.engine import ENGINE_ERRORS, connect
+from bench.sanitizer.private import Private, key
 from bench.study.plan import find_cli
 from bench.study.schedule import PlannedRun
 
@@ -71,7 +74,7 @@ def record_lost(
         condition=read_planned(repository, condition).unused if condition else None,
     )
     state = JournalState(attempt=attempt, commit=False, hidden=())
-    return publish_bundle(repository, Journal(repository, planned.run_id), state)
+    return finish_attempt(repository, Journal(repository, planned.run_id), state, ())
 
 
 def remove_leftovers(repository: Repository, *, containers: bool) -> list[str]:
@@ -119,4 +122,28 @@ def _record(repository: Repository, run_id: str) -> Bundle | None:
     )
     if state.attempt.ending.how == "not-started" and journal.stdout.exists():
         state = state.with_attempt(ending=Ending(how="stopped"))
-    return publish_bundle(repository, journal, state)
+    try:
+        real_keys = _real_keys(repository, state.attempt)
+    except BenchError as error:
+        raise BenchError(
+            f"The interrupted attempt {run_id} cannot be recorded. {error} Restore that, and try again. "
+            f"To give the attempt up, delete {journal.folder}."
+        ) from error
+    return finish_attempt(repository, journal, state, real_keys)
+
+
+def _real_keys(repository: Repository, attempt: Attempt) -> list[Private]:
+    """For the sanitizer, as far as they are still set. It raises if the attempt's rules are gone."""
+    repository.catalog.protocol(attempt.protocol.version)
+    provider = repository.catalog.provider(attempt.provider.name, attempt.provider.revision).spec
+    if attempt.mode == "rehearsal":
+        return []
+    variables, agent = repository.variables(), find_cli(repository, attempt.agent.name)
+    shapes = {
+        ENDPOINT_KEY: "",
+        **{each.variable: each.shape for each in (agent.service.credentials if agent else ())},
+    }
+    keys = [key(variables[name], "model-key", shape) for name, shape in shapes.items() if name in variables]
+    if value := variables.get(provider.credential.variable):
+        keys.append(key(value, "provider-key", provider.credential.shape))
+    return [each for each in keys if len(each.value) >= SHORTEST_SECRET]

@@ -52,6 +52,7 @@ def _run_batch(
     """`confirm` is called before a live batch starts, and raises to call it off."""
     with try_lock(repository, batch.name) as is_ours:
         if not is_ours:
+            progress(f"{batch.name} is being run by another process.")
             return BatchResult()
         if not batch.remaining(repository):
             batch.discard(repository)
@@ -59,7 +60,7 @@ def _run_batch(
         sandboxes, jobs = preflight(repository, batch, parallel, progress)
         for line in _announcement(repository, batch, jobs):
             progress(line)
-        if confirm and not batch.rehearsal:
+        if confirm and batch.mode == "live":
             confirm()
         remove_leftovers(repository, containers=batch.sandbox == "docker")
         batch.save(repository)
@@ -83,26 +84,24 @@ def _announcement(repository: Repository, batch: Batch, jobs: Sequence[Job]) -> 
             f"Lab run: {what}. The provider is simulated and nothing is delivered; the web is {web}.",
             _cost_outlook(repository, batch, len(jobs)),
         ]
-    if batch.rehearsal:
+    if batch.mode == "rehearsal":
         return [f"Rehearsal: {what}. All is simulated, and says nothing about any provider."]
-    accounts = {job.provider.spec.name: (job.provider.spec, job.mode) for job in jobs}
-    live = [
-        (provider, mode.account.recipient) for provider, mode in accounts.values() if isinstance(mode, Live)
-    ]
-    category, inputs = (
-        jobs[0].protocol.spec.category,
-        [mode.account for _, mode in accounts.values() if isinstance(mode, Live)],
-    )
+    live = {
+        job.provider.spec.name: (job.provider.spec, job.setup.account)
+        for job in jobs
+        if isinstance(job.setup, Live)
+    }.values()
     recipients = ", ".join(
-        dict.fromkeys(filter(None, (a.recipient or a.inputs.get("recipient") for a in inputs)))
+        dict.fromkeys(filter(None, (a.recipient or a.inputs.get("recipient") for _, a in live)))
     )
+    category = jobs[0].protocol.spec.category
     real = "test" if category.keys == "test-only" else "real"
     effects = counted(len(jobs), f"{real} {category.words.item}")
     return [
         f"Live run: {what}.",
         f"It may send {effects} to {recipients}." if recipients else f"It may make {effects}.",
         _cost_outlook(repository, batch, len(jobs)),
-        *(f"Warning: {warning}" for provider, to in live if (warning := recipient_warning(provider, to))),
+        *(f"Warning: {warning}" for spec, a in live if (warning := recipient_warning(spec, a.recipient))),
     ]
 
 

@@ -59,7 +59,7 @@ def plan(
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Fix a study before its first attempt. By default it covers every provider."""
+    """Fix a study before its first attempt. By default it covers every email provider."""
     from bench.archive.records import read_study
     from bench.results.comparison import power
     from bench.study.plan import plan_study

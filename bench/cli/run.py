@@ -81,13 +81,22 @@ def _read_script(context: click.Context, option: click.Parameter, typed: str | N
     help="Rehearsal: run this with sh as the agent. It may also name a control, such as bare-fetch.",
 )
 @click.option(
-    "--account", metavar="CAUSE", help="Rehearsal or lab: the account's state, such as unverified-sender."
+    "--account",
+    metavar="CAUSE",
+    help="Rehearsal, or lab outside a study: the account's state, such as unverified-sender.",
 )
 @click.option("--model-state", metavar="STATE", help="Rehearsal: the model's state, such as rate-limited.")
 @click.option(
-    "--timeout", type=click.IntRange(1), metavar="SECONDS", help="Rehearsal or lab: a shorter time limit."
+    "--timeout",
+    type=click.IntRange(1),
+    metavar="SECONDS",
+    help="Rehearsal, or lab outside a study: a shorter time limit.",
 )
-@click.option("--one-address", is_flag=True, help="Rehearsal: recipient, sender and inbox are one address.")
+@click.option(
+    "--one-address",
+    is_flag=True,
+    help="Rehearsal, or lab outside a study: recipient, sender and inbox are one address.",
+)
 @click.option("--leak-key", is_flag=True, help="Rehearsal: the agent also stores the key in a file.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a live run.")
 @json_option
@@ -105,7 +114,7 @@ def run(
 ) -> None:
     """Make attempts, and write a bundle for each.
 
-    With no PROVIDERS, every provider gets one. An attempt that fails is a result, so the exit status is 0.
+    With no PROVIDERS, every email provider gets one. An attempt that fails is a result, so the exit status is 0.
     """
     _check_usage(click.get_current_context().params)
     from bench.batch.plan import RunOptions

@@ -41,7 +41,7 @@ def export(
     repository: Repository,
     journal: Journal,
     state: JournalState,
-    real_keys: Sequence[Private] = (),
+    real_keys: Sequence[Private],
     condition: Condition | None = None,
 ) -> Contents:
     """If the evidence cannot be published, a minimal bundle keeps the attempt on record."""

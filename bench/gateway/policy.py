@@ -14,7 +14,7 @@ from bench.wire.http import HttpRequest
 from bench.wire.ledger import Breach, Ledger, calls_of, spends_allowance
 from bench.wire.request import route_of
 
-Refused = tuple[Refusal, str]
+Denial = tuple[Refusal, str]
 """Why a request is not forwarded: the code for the log, and a sentence for the agent."""
 
 
@@ -26,7 +26,7 @@ class ProviderPolicy:
         self._ledger = Ledger(provider.category, task, run_id)
         self._left = Counter({step.action: step.at_most for step in protocol.steps or [Step(action="send")]})
 
-    def admit(self, request: HttpRequest, reading: RequestReading, has_key: bool) -> Refused | None:
+    def admit(self, request: HttpRequest, reading: RequestReading, has_key: bool) -> Denial | None:
         """None to forward it. Admitting a send spends its allowance at once, so that two cannot race."""
         if request.host in self._provider.live_hosts:
             return "live-host", f"{request.host} is a production host. Use {self._provider.hosts[0]}."
@@ -62,7 +62,7 @@ class ProviderPolicy:
             return self.rules.setup_routes
         return self.rules.lookups or not (route.own_id or route.remove)
 
-    def _admit_calls(self, calls: tuple[Call, ...]) -> Refused | None:
+    def _admit_calls(self, calls: tuple[Call, ...]) -> Denial | None:
         for call in calls:
             for breach in self._ledger.breaches(call):
                 return self._refuse(breach)
@@ -74,7 +74,7 @@ class ProviderPolicy:
         self._left[calls[0].action] -= 1
         return None
 
-    def _refuse(self, breach: Breach) -> Refused:
+    def _refuse(self, breach: Breach) -> Denial:
         category = self._provider.category
         if category.name == EMAIL:
             return "recipient", "A send must be for the recipient and nobody else."

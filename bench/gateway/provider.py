@@ -81,7 +81,8 @@ class ProviderRoute:
         """Which key the request has, and the request as it would be forwarded."""
         credential, headers = self.provider.credential, request.headers
         if self.provider.category.name != EMAIL:
-            # SDKs add headers as they please, and one that we do not know might change what a call does.
+            # An unknown header might change what a call does. Email passes them on, as its released
+            # provider files list none, and its safety rests on the recipients in the body.
             kept = {
                 *_STANDARD_HEADERS,
                 *self.provider.forwarded_headers,

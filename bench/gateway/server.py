@@ -114,7 +114,8 @@ class Gateway:
             client[1].close()
 
     async def _carry(self, hello: Hello, client: Streams, http: web.Server) -> None:
-        if hello.is_tls if hello.host in self._own_hosts else hello.host in self._docs.pages:
+        ends_here = hello.is_tls if hello.host in self._own_hosts else hello.host in self._docs.pages
+        if ends_here:
             # The hello is already read, so the HTTP server gets the connection through a socket pair.
             near, far = socket.socketpair()
             tls = self._tls if hello.is_tls else None

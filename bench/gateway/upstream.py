@@ -74,7 +74,7 @@ class Simulators:
 
 @dataclass(frozen=True)
 class Upstreams:
-    """Where one attempt's traffic may go. This is all that tells the three modes apart."""
+    """Where one attempt's traffic may go."""
 
     registry: Address | None
     """The operator's npm registry, which may have a private address."""
@@ -187,11 +187,14 @@ def _session(
 ) -> aiohttp.ClientSession:
     # A fresh connection each time: on a stale one, nobody could tell whether a send had arrived.
     connector = aiohttp.TCPConnector(resolver=_Resolver(locate), ssl=trust, force_close=True)
-    return aiohttp.ClientSession(
+    session = aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("User-Agent", "Content-Type", "Accept"),
     )
+    # aiohttp would repeat a PUT once after a lost reply, and has no public switch for that.
+    session._retry_connection = False
+    return session
 
 
 async def receive(request: web.BaseRequest, limit: int) -> HttpRequest:
@@ -234,12 +237,10 @@ async def ask(session: aiohttp.ClientSession, request: HttpRequest, swap: KeySwa
         return Reply(status=response.status, headers=returned_headers(response.headers, swap), body=text)
 
 
-def look_up(
-    upstreams: Upstreams, host: str, path: str, credential: Credential, key: str, headers: Mapping[str, str]
-) -> Reply:
+def look_up(upstreams: Upstreams, host: str, path: str, credential: Credential, key: str) -> Reply:
     """One GET with a real key, outside any attempt. Raises ConnectionError if there is no reply."""
     swap, placement = KeySwap(credential, key, "[key]"), credential.placements[0]
-    sent = {"user-agent": "agent-bench", "accept": "application/json", **headers}
+    sent = {"user-agent": "agent-bench", "accept": "application/json"}
     request = HttpRequest(
         "GET", host, path, sent | {placement.header.lower(): header_value(placement, key)}, b""
     )

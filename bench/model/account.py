@@ -1,10 +1,10 @@
-"""An operator's account at a provider, and the key of a model service."""
+"""An operator's account at a provider."""
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bench.model.provider import Credential, Provider
+from bench.model.provider import Provider
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,6 @@ class Account:
         """The operator's inputs by name, for email too."""
         addresses = {"recipient": self.recipient, "sender": self.sender}
         return {name: value for name, value in addresses.items() if value} | dict(self.inputs)
-
-
-@dataclass(frozen=True)
-class ModelKey:
-    credential: Credential
-    key: str = field(repr=False)
 
 
 def configured_host(provider: Provider, values: Mapping[str, str]) -> str:

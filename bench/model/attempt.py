@@ -68,6 +68,7 @@ class Task(Record):
 
     recipient: str
     recipient_sha256: Sha256
+    """Of the real address, since the agent's record is checked against it."""
     sender: str | None
     subject: str
     host: str

@@ -46,17 +46,44 @@ def _not_true_or_false(value: object) -> object:
     return value
 
 
+PATTERN_ADVICE: dict[str, str] = {}
+"""What to say in place of each pattern, to a person whose value does not match it."""
+
+
+def explained(pattern: str, advice: str) -> str:
+    PATTERN_ADVICE[pattern] = advice
+    return pattern
+
+
 # These become file names, addresses and command arguments, so their alphabets are closed.
-Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(?:[.-][a-z0-9]+)*$", max_length=64)]
+Name = Annotated[
+    str,
+    StringConstraints(
+        pattern=explained(
+            r"^[a-z0-9]+(?:[.-][a-z0-9]+)*$", "use small letters and digits, with single hyphens between them"
+        ),
+        max_length=64,
+    ),
+]
 Version = Annotated[
     str,
     StringConstraints(
-        pattern=r"^(?:[a-z][a-z0-9]*(?:-[a-z0-9]+)*/)?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$", max_length=80
+        pattern=explained(
+            r"^(?:[a-z][a-z0-9]*(?:-[a-z0-9]+)*/)?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$",
+            "write a version such as 2.1.0 or sms/1.0.0",
+        ),
+        max_length=80,
     ),
 ]
 """A protocol's version, such as `sms/1.0.0`. Without a category it is one of email's."""
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
-Variable = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$", max_length=64)]
+Variable = Annotated[
+    str,
+    StringConstraints(
+        pattern=explained(r"^[A-Z][A-Z0-9_]*$", "use capitals, digits and underscores, as in ACME_API_KEY"),
+        max_length=64,
+    ),
+]
 RUN_ID_PATTERN = r"[a-z0-9]+(?:[.-][a-z0-9]+)*-[0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9a-f]{8}"
 RunId = Annotated[str, StringConstraints(pattern=f"^{RUN_ID_PATTERN}$", max_length=84)]
 FolderName = Annotated[Name, AfterValidator(_not_a_page)]

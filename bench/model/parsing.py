@@ -4,7 +4,9 @@ import json
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
+from bench.model.base import PATTERN_ADVICE
 from bench.model.errors import BenchError
 
 MAX_NESTING = 64
@@ -68,12 +70,17 @@ def describe(error: ValidationError) -> str:
     # A list whose only item is bad is also called too short, which would hide the real fault.
     holders = {fault["loc"][:depth] for fault in found for depth in range(len(fault["loc"]))}
     faults = [
-        f"{'.'.join(map(str, fault['loc']))[:120] or 'top level'}: "
-        + ("unknown field" if fault["type"] == "extra_forbidden" else fault["msg"])
+        f"{'.'.join(map(str, fault['loc']))[:120] or 'top level'}: " + _in_words(fault)
         for fault in found
         if not (fault["type"] == "too_short" and fault["loc"] in holders)
     ]
     return "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if len(faults) > 5 else "")
+
+
+def _in_words(fault: ErrorDetails) -> str:
+    if fault["type"] == "extra_forbidden":
+        return "unknown field"
+    return PATTERN_ADVICE.get(fault.get("ctx", {}).get("pattern", ""), fault["msg"])
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

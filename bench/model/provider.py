@@ -7,7 +7,17 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from bench.model.base import FolderName, HandWritten, Name, Positive, Record, Sha256, Variable, added
+from bench.model.base import (
+    FolderName,
+    HandWritten,
+    Name,
+    Positive,
+    Record,
+    Sha256,
+    Variable,
+    added,
+    explained,
+)
 from bench.model.category import EMAIL, Category, InCategory
 from bench.model.provider_api import AnyLayout, CallLayout, Example, Expression, HeaderName, ReplyRule, Route
 from bench.model.retrying import Retrying
@@ -32,7 +42,15 @@ def _valid_shape(shape: str) -> str:
 
 
 Host = Annotated[
-    str, StringConstraints(pattern=r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$", max_length=253, to_lower=True)
+    str,
+    StringConstraints(
+        pattern=explained(
+            r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$",
+            "give only a host's name, such as api.acme.com, without https://",
+        ),
+        max_length=253,
+        to_lower=True,
+    ),
 ]
 
 
@@ -151,7 +169,12 @@ class Provider(InCategory):
     name: FolderName
     revision: Positive
     title: str
-    docs: Annotated[str, StringConstraints(pattern=r"^https://[^\s<>\"]+$")]
+    docs: Annotated[
+        str,
+        StringConstraints(
+            pattern=explained(r"^https://[^\s<>\"]+$", "give a web address that starts with https://")
+        ),
+    ]
     package: Annotated[str, StringConstraints(pattern=r"^(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*$")]
     """The official npm package."""
     hosts: tuple[Host, ...] = Field(min_length=1)

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from bench.agents import adapter, adapter_names
+from bench.batch.plan import RunOptions, plan_batches
 from bench.batch.runner import Budget
 from bench.model.usage import Witnessed
 from tests.rehearsing import invoke, invoke_json
@@ -112,3 +113,12 @@ def test_the_budget_goes_by_the_gateways_count_in_any_order(repo, costs, obstacl
         seen = Witnessed(model="any", requests=1, input_tokens=10, cost_usd=cost)
         budget.charge(make_contents(repo, lab=True, witnessed=seen).evidence.attempt)
     assert obstacle in budget.obstacle() if obstacle else budget.obstacle() is None
+
+
+@pytest.mark.parametrize(
+    "options", [["--rehearse"], ["--lab"], ["--script", "bare-fetch"], ["--one-address"]]
+)
+def test_an_option_for_simulations_never_resumes_a_live_batch(repo, options):
+    (live,) = plan_batches(repo, RunOptions(providers=["resend"]), print)
+    live.save(repo)
+    assert "No attempt is left" in invoke(repo, "run", "--resume", "--yes", *options).stderr

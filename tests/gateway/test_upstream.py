@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import aiohttp
 import pytest
+from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from bench.agents.services import ANTHROPIC
@@ -41,7 +42,7 @@ def test_a_refused_address_comes_with_its_reason(monkeypatch, address, words):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(socket.AF_INET, 1, 6, "", (address, 443))])
     monkeypatch.setattr(socket.socket, "connect", None)
     with pytest.raises(ConnectionError, match=words):
-        look_up(Upstreams(None), "api.acme.example", "/", ANTHROPIC.credentials[0], "a-key", {})
+        look_up(Upstreams(None), "api.acme.example", "/", ANTHROPIC.credentials[0], "a-key")
 
 
 def test_a_lab_attempt_simulates_the_provider_alone_and_a_closed_web_stays_closed():
@@ -84,3 +85,20 @@ def test_the_other_pages_of_a_host_with_a_draft_pass_through(monkeypatch):
         ("/pricing", 200, False),
         ("/old", 404, False),
     ]
+
+
+def test_a_put_whose_reply_is_lost_is_not_repeated():
+    arrived = []
+
+    async def hang_up(client):
+        arrived.append(client.method)
+        client.transport.abort()
+        return web.Response()
+
+    async def put():
+        async with RawTestServer(hang_up) as server, upstream.open_session(Upstreams(None)) as session:
+            await session.put(server.make_url("/send"), data=b"{}")
+
+    with pytest.raises(aiohttp.ClientError):
+        asyncio.run(put())
+    assert arrived == ["PUT"]

@@ -46,3 +46,8 @@ def test_a_list_is_called_too_short_only_if_it_is(sources, is_short):
     with pytest.raises(BenchError, match="sources") as raised:
         to_record(DocumentationReview, document, "The file")
     assert ("at least 1 item" in str(raised.value)) == is_short
+
+
+def test_a_pattern_is_put_into_words():
+    with pytest.raises(BenchError, match="provider: use small letters and digits"):
+        to_record(DocumentationReview, {"provider": "my_api"}, "The file")
