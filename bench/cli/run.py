@@ -114,7 +114,7 @@ def run(
 ) -> None:
     """Make attempts, and write a bundle for each.
 
-    With no PROVIDERS, every email provider gets one. An attempt that fails is a result, so the exit status is 0.
+    With no PROVIDERS, every email provider gets one. A failed attempt is a result: the exit status is 0.
     """
     _check_usage(click.get_current_context().params)
     from bench.batch.plan import RunOptions

@@ -15,16 +15,16 @@ from bench.verify.versions import Versions
 
 
 def check_plan(entry: StudyEntry, versions: Versions, faults: FileFaults) -> None:
-    study, live = entry.spec, entry.spec.mode != "rehearsal"
+    study, must_be_frozen = entry.spec, entry.spec.mode != "rehearsal"
     if entry.path.name != study_file_name(study.name, entry.sha256):
         faults.add(entry.path, "was edited or renamed. A plan never changes: restore it, or plan anew.")
     if is_in_future(study.planned_at):
         faults.add(entry.path, "is dated in the future. Check this machine's clock, and plan anew.")
     for ref in study.providers:
-        provider = versions.provider(ref, entry.path, live=live)
+        provider = versions.provider(ref, entry.path, live=must_be_frozen)
         if provider and provider.spec.category.name != study.protocol.category_name:
             faults.add(entry.path, f"pairs {ref.name} with a protocol of another category. Plan anew.")
-    if protocol := versions.protocol(study.protocol, entry.path, live=live):
+    if protocol := versions.protocol(study.protocol, entry.path, live=must_be_frozen):
         name = f"protocol {protocol.spec.version}"
         if study.repetitions < protocol.spec.repetitions:
             faults.add(entry.path, f"plans fewer repetitions than {name} asks. Plan it with `bench plan`.")
@@ -77,7 +77,7 @@ def _check_slot(repository: Repository, entry: StudyEntry, slot: Slot, faults: F
                 "being a rehearsal": record.rehearsal == study.rehearsal,
                 "being a lab attempt": record.lab == study.lab,
                 "the operator's own endpoint": record.own_endpoint == study.own_endpoint,
-                "the web being closed": record.no_web == study.no_web,
+                "the web being closed": record.no_web == study.no_web or (study.lab and record.no_web),
                 "the condition": (record.condition and record.condition.ref) == condition,
                 # It would set one provider's attempts apart from the others in a ranking.
                 "the simulated account's state": not (
