@@ -40,7 +40,13 @@ _NO_INSTALL = {
 def configure(assignment: Assignment, service: Service) -> Launch:
     provider = {
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": service.base_url, "apiKey": f"{{env:{assignment.key_variable}}}"},
+        "options": {
+            "baseURL": service.base_url,
+            "apiKey": f"{{env:{assignment.key_variable}}}",
+            # llama.cpp sends no header until it has read the prompt, which on a CPU may take minutes.
+            "headerTimeout": False,
+            "chunkTimeout": False,
+        },
         "models": {assignment.model: {}},
     }
     settings = {
