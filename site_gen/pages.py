@@ -43,16 +43,16 @@ class SearchEntry(NamedTuple):
 
 
 def write_pages(
-    repository: Repository, writer: Writer, written: WrittenPages, *, demo: bool
+    repository: Repository, writer: Writer, written: WrittenPages, *, rank_rehearsals: bool
 ) -> list[SearchEntry]:
-    """With `demo`, rehearsed studies are ranked too."""
+    """With `rank_rehearsals`, rehearsed studies are ranked too."""
     catalog = repository.catalog
     titles = {name: catalog.provider(name).spec.title for name in catalog.all_provider_names()}
     categories = {name: catalog.category(name) for name in catalog.categories()}
     if not categories:
         raise BenchError(f"{catalog.root} holds no protocols. `bench init` lays them down.")
     writer.templates.globals.update(
-        demo=demo,
+        rank_rehearsals=rank_rehearsals,
         titles=titles,
         categories={name: category.words for name, category in categories.items()},
         category_titles={name: category.title for name, category in categories.items()},
@@ -68,7 +68,12 @@ def write_pages(
     for listing, opened in read_attempts(repository, studies, provenance):
         write_attempt(repository, writer, listing, opened, recent=listing.row.run_id in recent)
         listings.append(listing)
-    site = _Site(repository, writer, gather(repository, studies, listings, provenance, demo=demo), titles)
+    site = _Site(
+        repository,
+        writer,
+        gather(repository, studies, listings, provenance, rank_rehearsals=rank_rehearsals),
+        titles,
+    )
     writer.templates.globals["comparisons"] = write_comparisons(repository, writer, site.results)
     site.write_rankings()
     site.write_studies()

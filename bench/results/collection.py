@@ -35,8 +35,6 @@ class StudyResults:
     attested_by: tuple[str, ...]
     """The addresses of the workflow runs that signed it; empty if any of it is self-reported."""
 
-    standing = property(lambda self: self.state)  # The templates' name.
-
     @property
     def name(self) -> str:
         return self.entry.name
@@ -114,14 +112,14 @@ def gather(
     listings: Iterable[Listing],
     provenance: Provenance,
     *,
-    demo: bool = False,
+    rank_rehearsals: bool = False,
 ) -> Results:
-    """With `demo`, rehearsed studies are ranked too."""
+    """With `rank_rehearsals`, rehearsed studies are ranked too."""
     catalog = repository.catalog
     attempts = {a.row.run_id: a for a in sorted(listings, key=_age, reverse=True)}
     states = {run_id: listing.state for run_id, listing in attempts.items()}
     studies = {
-        entry.name: _study(repository, study_state(entry, states), attempts, provenance, demo)
+        entry.name: _study(repository, study_state(entry, states), attempts, provenance, rank_rehearsals)
         for entry in reversed(list(entries.values()))
     }
     providers = {}
@@ -200,7 +198,7 @@ def _study(
     state: StudyState,
     attempts: Mapping[str, Listing],
     provenance: Provenance,
-    demo: bool,
+    rank_rehearsals: bool,
 ) -> StudyResults:
     entry, mode = state.entry, mode_of_study(state)
     try:
@@ -209,7 +207,7 @@ def _study(
             repository.catalog.provider(provider.name, provider.revision)
     except BenchError as error:
         raise BenchError(f"The study in {entry.path} cannot be read. {error}") from error
-    held_back = obstacles(state, demo=demo)
+    held_back = obstacles(state, rank_rehearsals=rank_rehearsals)
     if mode != "rehearsal" and (unattested := provenance.obstacle(state)):
         held_back.append(unattested)
     runs = provenance.runs_of(state)

@@ -75,7 +75,7 @@ class AttemptRow(Record):
     cost_usd: float | None = None
     """The model's cost in US dollars, by `cost_source`. In a rehearsal nothing was paid."""
     sends_forwarded: int | None = None
-    """The task's requests that the gateway let through."""
+    """The task's requests that the gateway let through. Null if the machine was lost with its log."""
     interventions: int | None = None
     """How often a person helped."""
     manifest_sha256: Sha256

@@ -1,19 +1,15 @@
 """One study's ranking. There is no score, and nothing is pooled across studies."""
 
-from typing import Any
-
-import pandas as pd
+from collections import Counter
+from statistics import median
 
 from bench.model.attempt import Mode
 from bench.model.category import category_of
 from bench.model.text import counted
 from bench.results.columns import Placing, ProvenanceLabel
 from bench.results.intervals import wilson
-from bench.study.state import AttemptState, StudyState
-
-_TALLIES = ["passes", "counted", "passed", "failed", "blocked", "harness_errors", "agent_errors", "purged"]
-_TALLIES += ["costs_reported"]
-_MEDIANS = ["median_seconds", "median_cost_usd"]
+from bench.results.outcomes import result_of
+from bench.study.state import StudyState
 
 
 def mode_of_study(study: StudyState) -> Mode:
@@ -22,17 +18,15 @@ def mode_of_study(study: StudyState) -> Mode:
     return "rehearsal" if "rehearsal" in modes else "lab" if "lab" in modes else "live"
 
 
-def obstacles(study: StudyState, *, demo: bool = False) -> list[str]:
-    """Why a study is not ranked; empty if it is. With `demo`, a rehearsal needs only to be complete."""
-    found = []
+def obstacles(study: StudyState, *, rank_rehearsals: bool = False) -> list[str]:
+    """Why a study is not ranked; empty if it is. A rehearsal that may be ranked needs no reviews."""
     rehearsed = mode_of_study(study) == "rehearsal"
-    if rehearsed and not demo:
-        found.append("it is a rehearsal")
-    if study.missing:
-        found.append(f"it lacks {counted(len(study.missing), 'planned attempt')}")
-    if rehearsed and demo:
+    if rehearsed and not rank_rehearsals:
+        return ["it is a rehearsal"]
+    found = [f"it lacks {counted(len(study.missing), 'planned attempt')}"] if study.missing else []
+    if rehearsed:
         return found
-    # Where repetitions wait for the sign-off, their presence shows it, whatever became of it later.
+    # Other studies cannot start their repetitions without the sign-off, so they need no check here.
     if not study.entry.spec.waits_for_sign_off:
         smoke = [slot for slot in study.slots if slot.is_smoke and slot.attempts and not slot.signed_off]
         if smoke:
@@ -47,26 +41,14 @@ def rank(study: StudyState, needed: int, held_back: list[str], provenance: Prove
 
     `needed` is the protocol's number of repetitions, and `held_back` the study's obstacles.
     """
-    spec, baseline, mode = study.entry.spec, study.baseline, mode_of_study(study)
-    providers = sorted(provider.name for provider in spec.providers)
-    attempts = pd.DataFrame(map(_figures, baseline.attempts), columns=["provider", *_TALLIES, *_MEDIANS])
-    attempts = attempts.astype(dict.fromkeys(_TALLIES, int) | dict.fromkeys(_MEDIANS, float))
-    groups = attempts.groupby("provider")
-    table = groups[_TALLIES].sum().reindex(providers, fill_value=0).join(groups[_MEDIANS].median())
-    table["rate"] = (table["passes"] / table["counted"]).where((table["counted"] >= needed) & (not held_back))
-    table["rank"] = table["rate"].rank(method="min", ascending=False)
-    table = table.sort_values("rank", kind="stable").astype(object)
-    common = {
-        "study": study.entry.name,
-        "rehearsal": mode != "live",
-        "mode": mode,
-        "category": category_of(spec.protocol.version),
-        "own_endpoint": spec.own_endpoint,
-        "provenance": provenance,
-    }
-    rows = table.to_dict("index").items()
-    known = {str(name): {str(k): None if pd.isna(v) else v for k, v in row.items()} for name, row in rows}
-    return [_placing(baseline, name, common | row, needed, held_back) for name, row in known.items()]
+    baseline, mode = study.baseline, mode_of_study(study)
+    names = sorted(provider.name for provider in study.entry.spec.providers)
+    placings = [_placing(baseline.only(name), name, needed, held_back, mode, provenance) for name in names]
+    rates = sorted((placing.rate for placing in placings if placing.rate is not None), reverse=True)
+    ranked = [
+        p if p.rate is None else p.model_copy(update={"rank": rates.index(p.rate) + 1}) for p in placings
+    ]
+    return sorted(ranked, key=lambda placing: placing.rank or len(ranked) + 1)
 
 
 def separates(placings: list[Placing]) -> bool:
@@ -75,44 +57,50 @@ def separates(placings: list[Placing]) -> bool:
     return bool(intervals) and max(low for low, _ in intervals) > min(high for _, high in intervals)
 
 
-def _figures(attempt: AttemptState) -> dict[str, object]:
-    summary, outcome = attempt.summary, attempt.outcome
-    measured = summary if attempt.counts else None
-    return {
-        "provider": attempt.provider,
-        "passes": attempt.passed,
-        "counted": attempt.counts,
-        "passed": outcome == "passed",
-        "failed": outcome == "failed",
-        "blocked": outcome == "blocked",
-        "harness_errors": outcome == "harness-error",
-        "agent_errors": outcome == "harness-error" and summary and summary.verdict.party == "agent",
-        "purged": outcome == "purged",
-        "costs_reported": measured is not None and measured.cost_usd is not None,
-        "median_seconds": measured.attempt.coding_seconds if measured else None,
-        "median_cost_usd": measured.cost_usd if measured else None,
-    }
-
-
 def _placing(
-    study: StudyState, provider: str, figures: dict[str, Any], needed: int, held_back: list[str]
+    own: StudyState, provider: str, needed: int, held_back: list[str], mode: Mode, provenance: ProvenanceLabel
 ) -> Placing:
-    own = study.only(provider)
-    low = high = because = None
+    """One provider's figures, still without its rank."""
+    outcomes = Counter(attempt.outcome for attempt in own.attempts)
+    counting = [attempt for attempt in own.attempts if attempt.counts]
+    # `passes` leaves out what was rejected or withdrawn; `passed` is every pass by the judge.
+    passes = sum(attempt.passed for attempt in counting)
+    measured = [attempt.summary for attempt in counting if attempt.summary]
+    seconds = [each.attempt.coding_seconds for each in measured if each.attempt.coding_seconds is not None]
+    costs = [each.cost_usd for each in measured if each.cost_usd is not None]
+    rate = low = high = because = None
     if held_back:
         because = f"The study is unranked: {', and '.join(held_back)}."
-    elif figures["rate"] is None:
-        because = f"{counted(figures['counted'], 'counted attempt')}, and a rank needs {needed}."
-        because += " Blocked is not a zero." if figures["blocked"] else ""
+    elif len(counting) < needed:
+        because = f"{counted(len(counting), 'counted attempt')}, and a rank needs {needed}."
+        because += " Blocked is not a zero." if outcomes["blocked"] else ""
     else:
-        low, high = wilson(figures["passes"], figures["counted"])
+        rate, (low, high) = passes / len(counting), wilson(passes, len(counting))
     return Placing(
+        study=own.entry.name,
         provider=provider,
+        rehearsal=mode != "live",
+        rank=None,
         unranked_because=because,
+        passes=passes,
+        counted=len(counting),
+        rate=rate,
         low=low,
         high=high,
+        passed=outcomes["passed"],
+        failed=outcomes["failed"],
+        blocked=outcomes["blocked"],
+        harness_errors=outcomes["harness-error"],
+        purged=outcomes["purged"],
         planned=own.planned,
         published=own.published,
         replacements=own.replaced,
-        **figures,
+        median_seconds=median(seconds) if seconds else None,
+        median_cost_usd=median(costs) if costs else None,
+        costs_reported=len(costs),
+        mode=mode,
+        category=category_of(own.entry.spec.protocol.version),
+        agent_errors=sum(result_of(attempt).name == "agent-error" for attempt in own.attempts),
+        own_endpoint=own.entry.spec.own_endpoint,
+        provenance=provenance,
     )

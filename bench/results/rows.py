@@ -14,6 +14,7 @@ from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
 from bench.model.review import Withdrawal
+from bench.model.start import MACHINE_LOST
 from bench.model.study import PlannedAttempt, provider_of
 from bench.model.verdict import Verdict
 from bench.results import caveats
@@ -65,8 +66,6 @@ class Listing:
         if cause is None or cause in self.row.failed_checks:
             return self.failure.label
         return cause.replace("-", " ").capitalize()
-
-    standing = property(lambda self: self.state)  # The templates' name.
 
 
 @dataclass(frozen=True)
@@ -205,6 +204,7 @@ class _Reader:
 
 def _figures(opened: Opened) -> dict[str, Any]:
     attempt, verdict = opened.bundle.attempt, opened.verdict
+    gateway = opened.bundle.contents.evidence.gateway
     figures, witnessed = attempt.figures, attempt.witnessed
     counted = witnessed is not None and bool(witnessed.input_tokens or witnessed.output_tokens)
     return figures.model_dump(include=_USAGE_COLUMNS) | {
@@ -222,7 +222,7 @@ def _figures(opened: Opened) -> dict[str, Any]:
         "started_at": attempt.started_at,
         "coding_seconds": attempt.coding_seconds,
         "cost_usd": attempt.cost_usd,
-        "sends_forwarded": opened.bundle.contents.evidence.gateway.sends_forwarded,
+        "sends_forwarded": None if verdict.cause == MACHINE_LOST else gateway.sends_forwarded,
         "interventions": len(attempt.interventions),
         "own_endpoint": attempt.own_endpoint,
         "model_requests": witnessed.requests if witnessed else None,

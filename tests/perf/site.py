@@ -33,7 +33,12 @@ def build(repo):
 def render_and_write(repo, out):
     """CPU seconds for the pages and files made from data, less reading and ranking, and without MkDocs."""
     start = time.process_time()
-    write_pages(repo, Writer(repo, out, lambda root, section: "@@head@@@@body@@"), WrittenPages(), demo=False)
+    write_pages(
+        repo,
+        Writer(repo, out, lambda root, section: "@@head@@@@body@@"),
+        WrittenPages(),
+        rank_rehearsals=False,
+    )
     middle = time.process_time()
     read_results(repo)
     return (middle - start) - (time.process_time() - middle)

@@ -136,7 +136,7 @@ def test_status_gives_the_credited_table(repo):
     add_attempt(repo, "loops", rehearsal=True)
     add_attempt(repo, "nylas", "failed")
     setup("sendgrid", blocked=True)
-    assert {name: provider.status for name, provider in read_results(repo).providers.items()} == {
+    assert {each.spec.name: each.status for each in read_results(repo).categories["email"].providers} == {
         "resend": ("Task + setup runs", "Completed"),
         "agentmail": ("Task + setup runs", "Completed"),
         "postmark": ("Setup run", "Completed"),

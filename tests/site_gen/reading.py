@@ -79,7 +79,12 @@ def data_pages(repo, *, demo=False):
     """The pages made from data, without the time that MkDocs takes. Returns a reader of them."""
     out = repo.root / f"pages-{len(list(repo.root.glob('pages-*')))}"
     repo = Repository(repo.root)  # Reads the settings again.
-    write_pages(repo, Writer(repo, out, lambda root, section: "@@head@@@@body@@"), WrittenPages(), demo=demo)
+    write_pages(
+        repo,
+        Writer(repo, out, lambda root, section: "@@head@@@@body@@"),
+        WrittenPages(),
+        rank_rehearsals=demo,
+    )
     return Pages(out)
 
 

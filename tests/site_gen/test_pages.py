@@ -37,6 +37,7 @@ def test_a_rehearsal_is_ranked_only_in_the_demo(repo):
     assert "No live results yet" in page().text
     assert "Read 4 rehearsals" in page().text
     assert "Passed" not in page("providers/resend").text
+    assert "Rehearsal passed against the simulator" in page("providers/resend").text
     assert "not ranked: it is a rehearsal" in page("studies/trial").text
     assert "says nothing about Resend" in page(f"attempts/{bundles[0].run_id}").text
     assert "3 of 3 100% (43.9% to 100%)" in data_pages(repo, demo=True)().text
