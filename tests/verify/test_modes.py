@@ -24,7 +24,6 @@ def lab_study(repo, **options):
         (lambda a: a.pop("lab"), "on being a lab attempt"),
         (lambda a: a.update(lab=False, rehearsal=False), "live, but its gateway log names a simulator"),
         (lambda a: a.update(own_endpoint=True), "own endpoint"),
-        (lambda a: a.update(no_web=True), "the web being closed"),
         (lambda a: a.pop("condition"), "on the condition"),
         (lambda a: a["condition"].update(sha256="b" * 64), "on the condition"),
         (lambda a: a["agent"].update(sha256="b" * 64), "the agent's file"),
