@@ -17,7 +17,8 @@ from bench.archive.catalog import (
 )
 from bench.archive.files import read_text, write_whole
 from bench.archive.prompts import render_prompt
-from bench.model.category import EMAIL, category_of
+from bench.archive.starter import has_example_prompt_for_another_job
+from bench.model.category import EMAIL, RUN_ID_VARIABLE, category_of
 from bench.model.errors import BenchError
 from bench.model.parsing import dump_record, parse_document, to_record
 from bench.model.protocol import Protocol
@@ -113,12 +114,40 @@ def freeze(catalog: Catalog, entries: Sequence[CatalogEntry]) -> list[CatalogEnt
     drafts = list({label(entry): entry for entry in entries if seal_state(entry) == "draft"}.values())
     for entry in drafts:
         if isinstance(entry, ProtocolEntry):
-            # A slip in the template could not be corrected afterwards.
-            for name in catalog.provider_names(entry.spec.category_name):
-                render_prompt(entry, catalog.provider(name).spec, "RUN_ID", "reader@example.com")
+            check_prompt(catalog, entry)
     for entry in drafts:
         write_whole(entry.seal, f"{entry.sha256}\n".encode())
     return drafts
+
+
+def check_prompt(catalog: Catalog, entry: ProtocolEntry) -> None:
+    """Raises BenchError for a slip in the prompt, which could not be corrected once it is frozen."""
+    spec, path = entry.spec, entry.path.with_name("prompt.md")
+    inputs = [RUN_ID_VARIABLE, *(each.variable for each in spec.category.inputs.values())]
+    given = inputs if spec.rules.gives_account else []
+    providers = [catalog.provider(name).spec for name in catalog.provider_names(spec.category_name)]
+    if not providers and spec.category_name != EMAIL:
+        raise BenchError(
+            f"{spec.category_name} has no provider, so {path} cannot be tried. "
+            "Add one first, as docs/add-a-provider.md describes."
+        )
+    for provider in providers:
+        words = set(re.findall(r"\w+", render_prompt(entry, provider, "RUN_ID", "reader@example.com")))
+        known = {*given, provider.credential.variable, *(each.name for each in provider.variables)}
+        if stale := sorted(word for word in words - known if re.fullmatch(r"BENCH_\w+", word)):
+            raise BenchError(
+                f"{path} names {', '.join(stale)}, which the agent is not given. Rewrite the prompt for "
+                f"your job. The variables of {spec.version}: {', '.join(given) or 'none'}."
+            )
+        if omitted := [name for name in given if name not in words]:
+            raise BenchError(
+                f"{path} never names {', '.join(omitted)}, which the agent is given. "
+                "Say in the prompt what each is for."
+            )
+    if has_example_prompt_for_another_job(entry):
+        raise BenchError(
+            f'{path} is still the example\'s, but the steps are not. Rewrite its section "The job".'
+        )
 
 
 def difference(old: CatalogEntry, new: CatalogEntry) -> list[str]:

@@ -151,3 +151,9 @@ def test_a_message_points_to_the_installed_manual_where_the_repository_lacks_the
     init(tmp_path)
     message = with_manual_paths("See docs/accounts.md, docs/method.md and docs/none.md.", tmp_path)
     assert message == f"See {SHIPPED / 'docs' / 'accounts.md'}, docs/method.md and docs/none.md."
+
+
+@pytest.mark.parametrize(("category", "kept"), [("email", "Four.\n\n"), ("notes", "")])
+def test_what_a_page_says_of_email_comes_only_with_email(category, kept):
+    page = "One.\n\n<!-- email -->\n\nFour.\n\n<!-- /email -->\n\nTwo.\n"
+    assert starter._reader_page(page, [category]) == f"One.\n\n{kept}Two.\n"

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
+from bench.archive.catalog import ProtocolEntry
 from bench.archive.files import read_text
 from bench.archive.shipped import MANUAL_PAGE, SHIPPED, shipped_files
 
@@ -20,6 +21,7 @@ READER_PAGES = ("docs/method.md", "docs/limitations.md", "docs/contributing.md")
 _OWN_CATEGORY = Path(__file__).with_name("category")
 _MKDOCS = Path(__file__).parents[3] / "site_gen" / "starter" / "mkdocs.yml"
 _ONLY_OURS = re.compile(r"<!-- ours -->.*?<!-- /ours -->\n?", re.DOTALL)
+_ONLY_EMAIL = re.compile(r"<!-- email -->\n*(.*?)<!-- /email -->\n*", re.DOTALL)
 _PAGE_LINK = re.compile(rf"\[([^\]]+)\]\(({MANUAL_PAGE.pattern})(#[\w-]+)?\)|({MANUAL_PAGE.pattern})")
 
 
@@ -75,6 +77,13 @@ def _own_category(name: str) -> Files:
     return files
 
 
+def has_example_prompt_for_another_job(entry: ProtocolEntry) -> bool:
+    example = _OWN_CATEGORY / "1.0.0"
+    actions = [step["action"] for step in json.loads(read_text(example / "protocol.json"))["steps"]]
+    is_unedited = entry.prompt.split() == read_text(example / "prompt.md").split()
+    return is_unedited and [step.action for step in entry.spec.steps] != actions
+
+
 def common_files(categories: Sequence[str], catalog: Files) -> Files:
     """Settings, pages and workflows, for a repository that starts with the files of `catalog`."""
     files = {
@@ -82,7 +91,7 @@ def common_files(categories: Sequence[str], catalog: Files) -> Files:
         for path in shipped_files()
         if path.parts[0] not in ("protocols", "data", "docs") or path.as_posix() in READER_PAGES
     }
-    files |= {Path(page): _ONLY_OURS.sub("", files[Path(page)]) for page in READER_PAGES}
+    files |= {Path(page): _reader_page(files[Path(page)], categories) for page in READER_PAGES}
     files |= {Path("mkdocs.yml"): read_text(_MKDOCS), Path("docs/articles/.gitkeep"): ""}
     files[Path("bench.toml")] = _settings(files[Path("bench.toml")], categories, catalog)
     files[Path(".env.example")] = _variables(files[Path(".env.example")], catalog)
@@ -92,6 +101,10 @@ def common_files(categories: Sequence[str], catalog: Files) -> Files:
     if source:
         files[Path(".github/bench-source.txt")] += "@".join(source) + "\n"
     return files
+
+
+def _reader_page(text: str, categories: Sequence[str]) -> str:
+    return _ONLY_EMAIL.sub(r"\1" if "email" in categories else "", _ONLY_OURS.sub("", text))
 
 
 def _settings(text: str, categories: Sequence[str], catalog: Files) -> str:

@@ -1,18 +1,30 @@
 """What a program needs to know in order to call a provider's REST API, taken from the provider's file."""
 
-from bench.model.category import EMAIL
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bench.model.category import EMAIL, RUN_ID_VARIABLE
 from bench.model.errors import BenchError
+from bench.model.exchange import Reply
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
-from bench.model.provider_api import CallLayout, Route
+from bench.model.provider_api import CallLayout, Example, Route
+from bench.rehearsal.examples import as_reply
+from bench.rehearsal.simulator import made_up_account
+from bench.wire.documents import leaves
+from bench.wire.reply import read_reply, reply_body
+from bench.wire.values import TYPES
 
 _OWN_SCRIPT = "rehearse it with `--agent script --script FILE` (see docs/add-a-provider.md)"
 
 
 def rest_api(provider: Provider, protocol: Protocol) -> dict[str, object]:
-    """The `API` of `rest.mjs`. Raises BenchError if the file lacks a part of it."""
+    """The `API` of `rest.mjs`. Raises BenchError if a part of it is missing from the file, or cannot work."""
     actions = [step.action for step in protocol.steps] or ["send"]
     steps = [_step(provider, action) for action in actions]
+    if protocol.category_name != EMAIL:
+        _check_placeholders(provider, steps)
     if not protocol.rules.gives_account and (provider.variables or provider.simulation.sender):
         raise BenchError(
             f"Protocol {protocol.version} gives only a key, and the scripted integration for {provider.name} "
@@ -27,16 +39,78 @@ def key_placement(provider: Provider) -> dict[str, object]:
 
 
 def id_path(provider: Provider, route: Route) -> list[str] | None:
-    """The keys that lead to the ID in an accepted reply, such as `body`, `data` and `id`."""
-    rules = [
-        *route.replies,
-        *reversed([rule for rule in provider.replies if rule.example]),
-        *provider.replies,
-    ]
-    found = next((rule.message_id for rule in rules if rule.outcome == "accepted" and rule.message_id), None)
-    if found is None:
-        return None
-    return found.partition("||")[0].strip().translate(str.maketrans("[", ".", '"]')).split(".")
+    """The keys that lead to the ID in the route's simulated reply, such as `body`, `data` and `id`.
+
+    The provider's rules read that reply, so the program finds the ID that the gateway finds.
+    """
+    reply = _simulated_reply(provider, route)
+    wanted = read_reply(provider, reply, route.path).message_id
+    headers = {name.lower(): value for name, value in reply.headers.items()}
+    view = {"body": reply_body(reply), "headers": headers, "text": reply.body.strip()}
+    return _path_of(wanted, view) if wanted else None
+
+
+def _simulated_reply(provider: Provider, route: Route) -> Reply:
+    account, action = made_up_account(provider), provider.action_of(route)
+    types = provider.category.actions[action].fields if action else {}
+    fields = {name: TYPES[kind].made_up(name, seed) for seed, (name, kind) in enumerate(types.items(), 1)}
+    rules = [*provider.replies, *route.replies]
+    examples = [rule.example for rule in rules if rule.outcome == "accepted" and rule.example]
+    example = route.example or (examples[-1] if examples else Example())
+    return as_reply(example, {**fields, **account.values, **account.all_inputs})
+
+
+def _path_of(wanted: str, value: object) -> list[str] | None:
+    if not isinstance(value, dict | list):
+        return [] if wanted in leaves(value) else None
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    paths = ([str(key), *rest] for key, part in parts if (rest := _path_of(wanted, part)) is not None)
+    return next(paths, None)
+
+
+def _check_reply(provider: Provider, route: Route, action: str) -> None:
+    reading = read_reply(provider, _simulated_reply(provider, route), route.path)
+    if reading.outcome != "accepted":
+        raise BenchError(
+            f"No rule of {provider.name} accepts the example reply to the step {action}: it reads as "
+            f"{reading.cause}. Add an accepted rule to `replies`, or correct the `example` of {route.path}."
+        )
+    if reading.message_id and not id_path(provider, route):
+        raise BenchError(
+            f"The `message_id` of {provider.name} computes the ID of the step {action}, and the scripted "
+            f"integration can only copy one. Name one value of the reply, or {_OWN_SCRIPT}."
+        )
+
+
+def _check_placeholders(provider: Provider, steps: Sequence[Mapping[str, Any]]) -> None:
+    """Refuses one that the program would send unfilled, for which the agent would be blamed."""
+    inputs = provider.category.inputs
+    valid = list(dict.fromkeys(["run_id", "text", *inputs, *(each.name for each in provider.variables)]))
+    aliases = {"runId", RUN_ID_VARIABLE, *(each.variable for each in inputs.values())}
+    without_id = {f"{step['action']}.id" for step in steps if not step["idPath"]}
+    for step in steps:
+        action = step["action"]
+        places = {f"`simulation.requests.{action}`": step["fields"], f"the path of {action}": step["url"]}
+        for place, template in places.items():
+            for name in _placeholders(template):
+                if name in without_id:
+                    raise BenchError(
+                        f"{provider.name}: {place} needs {{{name}}}, but no ID is found in that step's "
+                        "example reply. Give the accepted rule that matches it a `message_id` that does."
+                    )
+                if name not in valid and name not in aliases:
+                    raise BenchError(
+                        f"{provider.name}: {place} has the unknown placeholder {{{name}}}. "
+                        f"Choose from: {', '.join(f'{{{each}}}' for each in valid)}."
+                    )
+        valid.append(f"{action}.id")
+
+
+def _placeholders(template: object) -> Iterator[str]:
+    """The names that `fill` of `http.mjs` is asked for. Doubled braces are the provider's own syntax."""
+    for text in leaves(template):
+        number = re.fullmatch(r"\{(\w+):integer\}", text)
+        yield from [number[1]] if number else re.findall(r"(?<!\{)\{([\w.:-]+)\}", text)
 
 
 def _step(provider: Provider, action: str) -> dict[str, object]:
@@ -53,6 +127,7 @@ def _step(provider: Provider, action: str) -> dict[str, object]:
         )
     layout, path = provider.layouts[route.layout], route.path
     if isinstance(layout, CallLayout):
+        _check_reply(provider, route, action)
         # A guard says which value belongs in a parameter of the path.
         for guard in provider.category.actions[action].guards:
             slot = f"{guard.created_by}.id" if guard.created_by else (guard.only or "").rpartition(".")[2]

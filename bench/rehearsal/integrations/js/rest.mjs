@@ -4,7 +4,7 @@ import { encode, fill, keyHeader } from "./http.mjs";
 const API = "__API__";
 
 export function buildRequest(job) {
-  return fill(API.steps, { ...process.env, ...job });
+  return fill(API.steps, { ...process.env, run_id: job.runId, ...job });
 }
 
 export async function discover(env, recipient) {
@@ -26,9 +26,16 @@ async function call({ method, url, fields, encoding, idPath }, env) {
   const response = await fetch(url, { method, headers: keyHeader(API, env), body: encode(fields, encoding) });
   const text = await response.text();
   if (!response.ok) return { httpStatus: response.status, error: text || response.statusText };
-  const isJson = text && response.headers.get("content-type")?.includes("json");
-  const reply = { headers: Object.fromEntries(response.headers), body: isJson ? JSON.parse(text) : null };
+  const reply = { headers: Object.fromEntries(response.headers), body: parsed(text), text: text.trim() };
   return { httpStatus: response.status, messageId: idPath?.reduce((part, name) => part?.[name], reply)?.toString() };
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
 }
 
 export const BLOCKED = /verif|approv|suspend|quota|not found/i;
