@@ -90,6 +90,7 @@ def test_a_category_comes_alone(typed, providers, variable, tmp_path):
     assert tomllib.loads((tmp_path / "bench.toml").read_text())["defaults"]["protocol"] == f"{name}/1.0.0"
     variables = (tmp_path / ".env.example").read_text()
     assert f"\n{variable}=" in variables and "RESEND" not in variables
+    assert "2.1.0" not in (tmp_path / "docs" / "method.md").read_text()
     assert "Wrote 0 files" in init(tmp_path).stdout
     assert CliRunner().invoke(main, ["--root", str(tmp_path), "verify"]).exit_code == 0
 
