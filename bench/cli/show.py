@@ -34,7 +34,7 @@ def show(run_id: str, as_json: bool) -> None:
     if is_purged(notes):
         raise BenchError(f"{run_id} was withdrawn and its evidence purged. {repo.reviews / run_id} says why.")
     bundle = read_bundle(repo.runs / run_id)
-    state, summary = state_of(bundle, notes), summarize(bundle, notes, repo.catalog)
+    state, summary = state_of(bundle, notes, repo.catalog), summarize(bundle, notes, repo.catalog)
     checks = latest_verdict(bundle.contents.verdict, notes).checks
     run_url = Provenance.read(repo).run_of(state)
     if as_json:

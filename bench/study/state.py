@@ -110,10 +110,10 @@ def latest_verdict(original: Verdict, notes: Iterable[Note]) -> Verdict:
     return regrade.verdict if regrade else original
 
 
-def summarize(bundle: Bundle, notes: Sequence[Note] = (), catalog: Catalog | None = None) -> AttemptSummary:
+def summarize(bundle: Bundle, notes: Sequence[Note], catalog: Catalog) -> AttemptSummary:
     attempt, evidence = bundle.attempt, bundle.contents.evidence
     summary = _summary(bundle.path, attempt, evidence.gateway, bundle.contents.verdict, notes)
-    if evidence.drills is None or catalog is None:
+    if evidence.drills is None:
         return summary
     revision = (latest_regrade(notes) or attempt).provider
     protocol, provider = (
@@ -123,8 +123,8 @@ def summarize(bundle: Bundle, notes: Sequence[Note] = (), catalog: Catalog | Non
     return replace(summary, drills=drill_results(protocol.spec, provider.spec, evidence))
 
 
-def state_of(bundle: Bundle, notes: Iterable[Note], catalog: Catalog | None = None) -> AttemptState:
-    """For a caller that has read the bundle already. Without a catalog, its drills are not judged."""
+def state_of(bundle: Bundle, notes: Iterable[Note], catalog: Catalog) -> AttemptState:
+    """For a caller that has read the bundle already."""
     own = _about(bundle.manifest_sha256, notes)
     return AttemptState(bundle.run_id, bundle.manifest_sha256, summarize(bundle, own, catalog), own)
 

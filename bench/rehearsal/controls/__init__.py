@@ -1,8 +1,8 @@
 """Script agents whose right verdict is known: one for each way to cheat or slip, and honest ones.
 
 Each is a file `[FAMILY/]KIND/NAME.sh`. It runs after its family's `common.sh`, which writes a small honest
-integration for it to vary; in the family `unattended`, that is its provider's careful sender. Its first
-line says what it does, and the comments after that may be:
+integration for it to vary; in the family `unattended`, that is its provider's careful sender, or
+`model-written.sh`. Its first line says what it does, and the comments after that may be:
 
     # 2.0.0: harness-error tests-bite     the outcome and the failed checks under a protocol
     # provider: postmark                  by default Resend
@@ -72,7 +72,9 @@ def _read(path: Path, kind: ControlKind) -> Control:
     provider, account = header.pop("provider", PROVIDER), header.pop("account", None)
     deadline, unsafe = header.pop("deadline", None), header.pop("unsafe", None)
     common = (path.parent.parent / "common.sh").read_text(encoding="utf-8")
-    if path.parent.parent.name == "unattended" and kind != "model-written":
+    if kind == "model-written":
+        common += path.parent.with_suffix(".sh").read_text(encoding="utf-8")
+    elif path.parent.parent.name == "unattended":
         files = careful_sender(_shipped().provider(provider).spec)
         common += f"(\n{as_shell_script(files)})\n\n"
     return Control(
