@@ -71,10 +71,18 @@ LACKED_TOOL = Caveat("Missing web tool", "The agent's CLI started without one of
 
 
 def successors(catalog: Catalog) -> dict[str, str]:
-    """For each superseded version, the frozen one that replaced it."""
-    entries = map(catalog.protocol, catalog.all_versions())
+    """For each superseded version, the frozen one that replaced it.
+
+    A version that brings in drills sets another job, and replaces nothing.
+    """
+    entries = [catalog.protocol(version) for version in catalog.all_versions()]
+    drilled = {entry.spec.version for entry in entries if entry.spec.drills}
     return {
-        e.spec.supersedes: e.spec.version for e in entries if e.spec.supersedes and seal_state(e) == "frozen"
+        old: entry.spec.version
+        for entry in entries
+        if (old := entry.spec.supersedes)
+        and seal_state(entry) == "frozen"
+        and (old in drilled or not entry.spec.drills)
     }
 
 

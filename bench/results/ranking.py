@@ -23,7 +23,8 @@ def obstacles(study: StudyState, *, rank_rehearsals: bool = False) -> list[str]:
     rehearsed = mode_of_study(study) == "rehearsal"
     if rehearsed and not rank_rehearsals:
         return ["it is a rehearsal"]
-    found = [f"it lacks {counted(len(study.missing), 'planned attempt')}"] if study.missing else []
+    kind = "planned attempt" if any(each.repetition for each in study.missing) else "smoke attempt"
+    found = [f"it lacks {counted(len(study.missing), kind)}"] if study.missing else []
     if rehearsed:
         return found
     # Other studies cannot start their repetitions without the sign-off, so they need no check here.

@@ -90,12 +90,13 @@ def _study_text(study: StudyState, provenance: Provenance) -> str:
     if spec.own_endpoint:
         facts.append("The model ran at the operator's own endpoint, so nobody else can tell what answered.")
     if spec.conditions:
-        facts.append(f"Conditions, left out of the rate: {', '.join(each.name for each in spec.conditions)}")
+        facts.append(f"Conditions: {', '.join(each.name for each in spec.conditions)}")
     if old := sum(summary.attempt.format == 1 for summary in study.summaries):
         facts.append(
             f"Cost, tokens, model, time and trace are unchecked in {counted(old, 'attempt')} of format 1."
         )
-    rows = [["Provider", "planned", "replacements", *_OUTCOMES, "rate"], ["---"] * (4 + len(_OUTCOMES))]
+    heading = "baseline's rate" if spec.conditions else "rate"
+    rows = [["Provider", "planned", "replacements", *_OUTCOMES, heading], ["---"] * (4 + len(_OUTCOMES))]
     for provider in spec.providers:
         own = study.only(provider.name)
         outcomes = Counter[str](attempt.outcome for attempt in own.attempts)

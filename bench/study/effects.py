@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bench.archive.changes import Change, copy_of
+from bench.archive.conditions import read_planned
 from bench.archive.records import FACTS, read_note, read_report
 from bench.archive.repository import Repository
+from bench.model.errors import BenchError
 from bench.model.review import Note, Regrade, Review, Withdrawal
 from bench.model.setup import SetupReport
 from bench.model.text import counted, one_line
@@ -33,6 +35,10 @@ def effects_of(
         *(line for study in studies for line in _moved_rates(study, study_state(study.entry, before))),
         *_decisions(notes, states, before),
         _listing("Runs again, after a harness error that does not count", _replaced(change, studies)),
+        _listing(
+            "Nobody can read what was tested, since `conditions/` lacks these as they were planned",
+            _unpublished_conditions(repository, change, studies),
+        ),
         *_provider_records(repository, change),
         _listing(
             "Changes files outside the records, which can alter verdicts, rankings or this check",
@@ -132,6 +138,17 @@ def _replaced(change: Change, studies: Iterable[StudyState]) -> Iterator[str]:
             for earlier, later in zip(slot.attempts, slot.attempts[1:], strict=False):
                 if later.run_id in change.new_attempts and not slot.is_smoke and earlier.summary:
                     yield f"`{earlier.run_id}` ({literal(earlier.summary.verdict.cause or '')})"
+
+
+def _unpublished_conditions(
+    repository: Repository, change: Change, studies: Iterable[StudyState]
+) -> Iterator[str]:
+    submitted = [study for study in studies if study.run_ids & change.new_attempts]
+    for ref in {ref for study in submitted for ref in study.entry.spec.conditions}:
+        try:
+            read_planned(repository, ref)
+        except BenchError:
+            yield f"`{ref.name}`"
 
 
 def _provider_records(repository: Repository, change: Change) -> Iterator[str | None]:

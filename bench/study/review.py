@@ -49,7 +49,7 @@ def early_review_warning(repository: Repository, attempts: Sequence[AttemptState
     if change and any(role_for(repository, attempt) == "maintainer" for attempt in new):
         return (
             f"This is a maintainer's review of attempts that {change.base} does not have yet. "
-            "It cannot be submitted together with them."
+            "It cannot be submitted together with them. If they are merged, run `git fetch --all`."
         )
     return None
 

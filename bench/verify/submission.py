@@ -41,8 +41,9 @@ def check_submission(
             if isinstance(note, Review) and note.role == "maintainer":
                 faults.add(
                     path,
-                    f"is a maintainer's review of {run_id}, which cannot come with new attempts. "
-                    "Move the file away: that review is a change of its own, after the merge.",
+                    f"is a maintainer's review of {run_id}, which cannot come with new attempts "
+                    f"such as {min(change.new_attempts)}. Reviews are a change of their own, after the "
+                    "merge. `bench submit STUDY` leaves out the attempts that are not that study's.",
                 )
             elif run_id not in own:
                 faults.add(path, "is about an attempt outside this submission. Propose it separately.")

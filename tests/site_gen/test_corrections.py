@@ -28,6 +28,10 @@ def test_a_surplus_pass_is_not_called_rejected(repo):
     assert "1 passed but replaced an attempt" in text and "passed but rejected" not in text
 
 
+def test_drills_do_not_supersede_the_default_protocol(repo):
+    assert successors(repo.catalog) == {"1.0.0": "2.0.0", "2.0.0": "2.1.0"}
+
+
 def test_a_changed_version_supersedes_nothing(repo):
     (repo.catalog.path / "2.0.0/prompt.md").write_text("Another task.\n")
     assert "1.0.0" not in successors(repo.catalog)

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 from collections import Counter
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -117,7 +118,8 @@ def test_a_pass_copied_over_the_failure_is_refused(submissions, proposal):
 
     def disguise(attempt):
         attempt["study"]["repetition"] = 2
-        attempt["started_at"] = attempt["ended_at"]
+        for moment in ("started_at", "ended_at"):
+            attempt[moment] = (datetime.fromisoformat(attempt[moment]) + timedelta(seconds=1)).isoformat()
 
     forge(copy / "attempt.json", disguise)
     [message] = faults(proposal, *BASE)

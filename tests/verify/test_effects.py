@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
+from bench.archive.conditions import read_condition
 from bench.archive.git import git
 from bench.archive.records import add_report, read_notes
 from bench.archive.repository import Repository
+from bench.model.condition import ConditionUse
 from bench.model.setup import SetupReport, SetupStep
 from tests import synthetic
 from tests.study.helpers import cli, cli_json, commit_all, faults, run_due, says
@@ -180,3 +182,15 @@ def test_a_study_that_the_first_release_ran_and_regraded_is_still_a_good_submiss
     git(repo.root, "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
     report = cli_json(repo, "verify", *BASE)
     assert report["attempts"] == 7 and says(report["effects"], "Regrades", "6a330486")
+
+
+def test_an_experiment_without_its_condition_says_so_first(repo, tmp_path):
+    (repo.conditions / "draft").mkdir(parents=True)
+    (repo.conditions / "draft" / "instructions.md").write_text("Be brief.")
+    ref = read_condition(repo, "draft").ref
+    commit_all(repo)
+    used = ConditionUse(name=ref.name, sha256=ref.sha256, parts=("instructions",))
+    lost = ConditionUse(name="lost", sha256="a" * 64, parts=("skills",))
+    new_study(repo, conditions={used: STORIES, lost: STORIES})
+    [line] = top(repo, tmp_path)
+    assert line.startswith("- Nobody can read what was tested") and line.endswith(": `lost`.")

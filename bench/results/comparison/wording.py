@@ -98,7 +98,7 @@ def notes(comparison: Comparison) -> list[str]:
     contrasts = [each for measure in comparison.shown for each in comparison.contrasts[measure].values()]
     found = [_MODES[mode] for mode in dict.fromkeys(arm.plan.mode for arm in arms) if mode in _MODES]
     for arm in arms:
-        if missing := len(arm.state.missing):
+        if missing := sum(each.repetition is not None for each in arm.state.missing):
             found.append(f"{arm.name} still lacks {counted(missing, 'planned attempt')}, so this may change.")
         if alone := [name for name in arm.providers if name not in comparison.providers]:
             found.append(f"Only {arm.study} has {', '.join(alone)}, which cannot be compared.")
