@@ -27,6 +27,8 @@ TOOLS: dict[str, tuple[ToolKind, str]] = {
 }
 _MCP_CONFIG = ".claude/mcp.json"
 _MAY_BE_NOISE = re.compile(rb'"(?:thinking_tokens|rate_limit_event)"')
+_TASK_NOTICES = ("task_started", "task_notification")
+"""Printed around a command that takes a few seconds, which is a step already."""
 _TOKENS = {
     "input_tokens": "inputTokens",
     "output_tokens": "outputTokens",
@@ -93,7 +95,7 @@ def _is_noise(event: Fields) -> bool:
 def read(lines: Iterable[Line]) -> tuple[TraceSummary, Trace]:
     reader = _Reader()
     for event in reader.collector.events(lines):
-        if not _is_noise(event):
+        if not _is_noise(event) and event.text("subtype") not in _TASK_NOTICES:
             reader.take(event)
     return reader.summary(), reader.collector.trace()
 

@@ -236,6 +236,12 @@ def test_claude_codes_counts_of_thinking_and_of_a_subscription_are_neither_steps
     assert (len(tidied), list(filter(None, tidied))) == (len(noisy), lines)
 
 
+def test_claude_codes_notices_of_a_slow_command_are_no_steps():
+    notices = [b'{"type":"system","subtype":"task_%b"}' % each for each in (b"started", b"notification")]
+    lines = recording("claude-code")
+    assert read("claude-code", [*lines, *notices])[1] == read("claude-code", lines)[1]
+
+
 def test_a_price_that_claude_code_made_up_is_not_reported():
     result = {"type": "result", "subtype": "success", "total_cost_usd": 0.5}
     assert read("claude-code", [result | {"modelUsage": {"m": {"costBasis": "unknown"}}}])[0].cost_usd is None

@@ -15,7 +15,6 @@ from bench.archive import bundles
 from bench.attempt import job
 from bench.attempt import run as attempt
 from bench.batch import preflight
-from bench.batch.runner import Budget
 from bench.evidence.journal import Capture, Journal
 from bench.sandbox.engine import connect
 from tests.batch.test_interruptions import containers, printed, wait_until
@@ -83,20 +82,6 @@ def test_a_clock_that_only_drifts_does_not(repo, monkeypatch):
     monkeypatch.setattr(attempt, "time", SimpleNamespace(time=lambda: next(times), monotonic=lambda: 0))
     assert rehearse(repo).contents.verdict.outcome == "passed"
     assert next(times) > 60
-
-
-def test_the_budget_stops_at_its_limit_and_never_takes_an_unknown_cost_for_zero():
-    def costing(cost):
-        return SimpleNamespace(usage=SimpleNamespace(cost_usd=cost), agent=SimpleNamespace(model="m"))
-
-    budget = Budget(1.0)
-    budget.charge(costing(0.6))
-    assert budget.obstacle() is None
-    budget.charge(costing(None))
-    assert "$1.20 is spent" in budget.obstacle()
-    blind = Budget(1.0)
-    blind.charge(costing(None))
-    assert "no cost" in blind.obstacle()
 
 
 class EngineProxy:

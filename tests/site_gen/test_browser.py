@@ -14,6 +14,7 @@ pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
 
 PHONE = {"width": 360, "height": 640}
+POSTMARK_ATTEMPTS = 8  # In the studies winter and drilled.
 ATTEMPT = run_id_of("postmark", ("winter", 2), START.replace(day=START.day + 1))
 FOLDERS = ["studies", "studies/trial", "providers", "providers/resend", "attempts", "controls", "data"]
 FOLDERS += ["run", "studies/guide", "studies/drilled", "categories/sms"]
@@ -138,7 +139,7 @@ def test_a_view_of_the_list_is_in_its_address_and_survives_back(open_tab, addres
     tab.get_by_label("Provider").select_option("postmark")
     tab.get_by_label("Sort").select_option("Time, descending")
     rows = tab.locator("#attempts tbody tr")
-    expect(rows).to_have_count(4)
+    expect(rows).to_have_count(POSTMARK_ATTEMPTS)
     times = [float(cell.get_attribute("data-sort")) for cell in rows.locator("[data-label=Time]").all()]
     assert times == sorted(times, reverse=True)
     view, shown = tab.url, rows.all_inner_texts()
@@ -169,7 +170,7 @@ def test_a_list_that_cannot_load_says_so_and_tries_again(browser, address):
         tab.goto("attempts/index.html?provider=postmark")
         expect(tab.get_by_role("alert")).to_contain_text("not filtered")
         tab.get_by_role("button", name="Try again").click()
-        expect(tab.locator("#attempts tbody tr")).to_have_count(4)
+        expect(tab.locator("#attempts tbody tr")).to_have_count(POSTMARK_ATTEMPTS)
         expect(tab.get_by_role("alert")).to_be_hidden()
 
 
