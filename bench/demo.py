@@ -51,8 +51,8 @@ _ACCOUNT_STATES = {
 _LEAKS = {(3, 2), (6, 3)}
 
 STUDY, DRILLS, EXPERIMENT = "demo", "demo-drills", "demo-experiment"
-# One provider for each level of recovery that the drills can show.
-DRILLED = ("resend", "loops", "sendgrid")
+# The providers that recover most and least. Each further one adds a tenth to the demo's time.
+DRILLED = ("resend", "sendgrid")
 _DRAFT_PAGE = "resend.com/docs/agents"
 _DRAFT = (
     "# Sending from an agent\n\nA made-up page for the demo. Install the SDK, and call `emails.send` once.\n"
