@@ -51,7 +51,7 @@ _ACCOUNT_STATES = {
 _LEAKS = {(3, 2), (6, 3)}
 
 STUDY, DRILLS, EXPERIMENT = "demo", "demo-drills", "demo-experiment"
-# The providers that recover most and least. Each further one adds a tenth to the demo's time.
+# One with idempotency keys and one without. Each further one adds a tenth to the demo's time.
 DRILLED = ("resend", "sendgrid")
 _DRAFT_PAGE = "resend.com/docs/agents"
 _DRAFT = (

@@ -11,6 +11,7 @@ from bench.results.collection import Results, StudyResults
 from bench.results.comparison import wording
 from bench.results.comparison.compare import Comparison, Incomparable, compare_arms, planned_pairs
 from bench.results.comparison.measures import Contrast
+from bench.results.outcomes import result_of
 from site_gen.sharing import MODE_SENTENCES, study_title
 from site_gen.writer import Writer
 
@@ -43,6 +44,7 @@ def write_comparisons(repository: Repository, writer: Writer, results: Results) 
                 study=study,
                 sections=sections,
                 wording=wording,
+                result_of=result_of,
                 position=_position,
                 widest_ratio=WIDEST_RATIO,
             )

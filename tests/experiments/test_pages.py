@@ -8,6 +8,7 @@ from site_gen.build import build_site
 from tests.experiments.studies import FAIL, PASS, add_experiment, add_sequel
 from tests.site_gen.reading import Page, broken_links
 from tests.support import new_repository
+from tests.synthetic import add_review
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -43,6 +44,15 @@ def test_an_experiment_is_told_in_words_and_linked_to_its_attempts(built):
     assert {link.split("/")[-2] for link in page.links if "/attempts/" in link} >= set(run_ids)
     assert any("/comparison/" in link for link in Page(site / "studies" / "trial" / "index.html").links)
     assert [link for link in broken_links(site) if "comparison" in link] == []
+
+
+def test_a_rejected_pass_is_not_shown_as_a_pass(repo):
+    bundles = add_experiment(repo, lab=True)
+    passed = next(b for b in bundles if b.contents.verdict.outcome == "passed" and not b.attempt.is_smoke)
+    add_review(repo, passed, decision="rejected", reason="It read the answers.", minutes=5)
+    build_site(repo, repo.root / "site")
+    cells = [each for _, each in comparison(repo.root / "site", "trial").elements if each.get("href")]
+    assert [cell["class"] for cell in cells if passed.run_id in cell["href"]] == ["cell discredited"]
 
 
 def test_better_is_drawn_to_the_right_and_worse_to_the_left(built):
