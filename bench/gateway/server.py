@@ -44,6 +44,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 _HTTP_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\nRefused by the Agent Bench gateway.\n"
 # A fatal alert, access_denied. Some clients retry a bare reset for minutes.
 _TLS_REFUSAL = bytes([21, 3, 3, 0, 2, 2, 49])
+_LINGER_SECONDS = 5
 
 # aiohttp would print a traceback, with the agent's bytes in it, for each request that is not HTTP.
 _QUIET = logging.getLogger("bench.gateway")
@@ -125,7 +126,7 @@ class Gateway:
         elif upstream := await self._reach(hello):
             await _splice(hello, client, upstream)
         else:
-            client[1].write(_TLS_REFUSAL if hello.is_tls else _HTTP_REFUSAL)
+            await _refuse(hello, client)
 
     async def _reach(self, hello: Hello) -> Streams | None:
         host, registry = hello.host, self._upstreams.registry
@@ -174,6 +175,15 @@ class Gateway:
             detail = f"The gateway broke on a request ({type(error).__name__})."
             self._log.fault(Fault(cause="gateway-broke", party="harness", detail=detail))
             return refusal_response(500, detail)
+
+
+async def _refuse(hello: Hello, client: Streams) -> None:
+    client[1].write(_TLS_REFUSAL if hello.is_tls else _HTTP_REFUSAL)
+    client[1].write_eof()
+    # Closing with bytes unread would reset the connection, and the client would never see the refusal.
+    async with asyncio.timeout(_LINGER_SECONDS):
+        while await client[0].read(CHUNK_BYTES):
+            pass
 
 
 async def _splice(hello: Hello, client: Streams, upstream: Streams) -> None:

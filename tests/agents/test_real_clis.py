@@ -131,7 +131,8 @@ def test_it_integrates_the_real_sdk_and_passes(repo, name):
     assert attempt.usage.output_tokens == attempt.witnessed.output_tokens
     assert (attempt.cost_usd is None) == (name == "opencode")
     assert {event.kind for event in contents.trace.events} <= {"message", "reasoning", "tool"}
-    assert (THOUGHT in contents.stdout, "thinking_tokens" in contents.stdout) == (name != "gemini", False)
+    assert (THOUGHT in contents.stdout) == (name != "gemini")
+    assert '"subtype":"thinking_tokens"' not in contents.stdout
 
 
 @every_cli

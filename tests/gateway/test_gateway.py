@@ -160,6 +160,10 @@ def test_other_hosts_pass_unread_or_are_refused_and_are_logged_by_name(rig):
     assert not rig.simulator.requests
 
 
+def test_a_refusal_reaches_a_client_that_is_still_sending(rig):
+    assert rig().ask("POST", "/emails", "x" * 20_000_000, tls=False)[0] == 403
+
+
 @pytest.mark.parametrize(("status", "second"), [(200, 200), (202, 403)])
 def test_a_send_follows_a_test_only_if_the_provider_took_it_as_one(rig, status, second):
     rig = rig(name="sendgrid", protocol="1.0.0", answer=lambda _: Reply(status=status, headers={}, body=""))
