@@ -61,7 +61,13 @@ def published_text(folder):
     return "".join(file.read_text() for file in folder.iterdir())
 
 
+def carried_out(repo):
+    """The run ID and the task's step of each call that the simulated providers would have carried out."""
+    inbox = repo.private("simulator") / "inbox.jsonl"
+    lines = inbox.read_text().splitlines() if inbox.exists() else []
+    return [(call["run_id"], call.get("action")) for call in map(json.loads, lines)]
+
+
 def delivered(repo):
     """The run ID of each email that the simulated providers would have delivered."""
-    inbox = repo.private("simulator") / "inbox.jsonl"
-    return [json.loads(line)["run_id"] for line in inbox.read_text().splitlines()] if inbox.exists() else []
+    return [run_id for run_id, _ in carried_out(repo)]

@@ -10,7 +10,7 @@ from bench.model.controls import ControlTable
 from bench.rehearsal import controls as shipped
 from bench.rehearsal.controls import control, controls
 from tests.drills.agents import keep_only
-from tests.rehearsing import delivered, host_for, invoke, invoke_json
+from tests.rehearsing import carried_out, host_for, invoke, invoke_json
 from tests.support import PROJECT
 
 PUBLISHED = read_record(ControlTable, PROJECT / "data" / "controls.json").results
@@ -26,7 +26,7 @@ def assert_as_published(repo, name, versions, sandbox="local", **options):
     table = demo.run_controls(repo, host_for(repo, sandbox), [part], lambda _: None, **options)
     assert [result.actual for result in table.results] == [result.expected for result in table.results]
     assert list(table.results) == [row for row in PUBLISHED if row.name == name and row.protocol in versions]
-    assert len(delivered(repo)) == len(set(delivered(repo)))
+    assert len(carried_out(repo)) == len(set(carried_out(repo)))
 
 
 @pytest.mark.parametrize("name", PLAIN)
