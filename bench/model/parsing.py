@@ -80,7 +80,8 @@ def describe(error: ValidationError) -> str:
 def _in_words(fault: ErrorDetails) -> str:
     if fault["type"] == "extra_forbidden":
         return "unknown field"
-    return PATTERN_ADVICE.get(fault.get("ctx", {}).get("pattern", ""), fault["msg"])
+    message = fault["msg"].removeprefix("Value error, ")
+    return PATTERN_ADVICE.get(fault.get("ctx", {}).get("pattern", ""), message)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def test_the_hash_is_of_the_content_however_it_was_saved(repo, encoding):
         ({"installer": "brew"}, "'npm' or 'pypi'"),
         ({"dialect": "openai"}, "chat-completions"),
         ({"command": "mini --yolo"}, "command"),
-        ({"command": ["mini"]}, "put {{prompt}}"),
+        ({"command": ["mini"]}, "top level: put {{prompt}}"),
         ({"command": ["mini", "{{prompt}}", "{{modle}}"]}, "no slot {{modle}}"),
         ({"command": ["mini", "{{prompt}}", "{{base-url}}"]}, "no slot {{base-url}}"),
         ({"variables": {}}, "put {{base_url}}"),
