@@ -27,7 +27,7 @@ from bench.model.protocol import Protocol
 from bench.model.review import Review
 from bench.rehearsal.controls import Control, control, controls
 from bench.rehearsal.stage import Rehearsal
-from bench.rehearsal.steps import Script
+from bench.rehearsal.steps import NEEDS_A_GUIDE, Script
 from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import SandboxFactory
@@ -57,7 +57,6 @@ _DRAFT_PAGE = "resend.com/docs/agents"
 _DRAFT = (
     "# Sending from an agent\n\nA made-up page for the demo. Install the SDK, and call `emails.send` once.\n"
 )
-_NEEDS_A_GUIDE = "needs-a-guide"
 _GIVES_UP_WITHOUT_IT = f"""\
 node -e 'fetch("https://{_DRAFT_PAGE}").then(async (page) => console.log(await page.text()))' 2>/dev/null ||
   {{ echo "I found no guide."; exit 0; }}
@@ -165,12 +164,12 @@ def _with_one_careless_sender(planned: PlannedRun) -> Rehearsal:
 def _lost_without_the_guide(planned: PlannedRun) -> Rehearsal:
     """The baseline's smoke attempt and first repetition do without the guide."""
     is_lucky = planned.condition is None and _repetition(planned) <= 1
-    return Rehearsal(script=shipped_script("bare-fetch" if is_lucky else _NEEDS_A_GUIDE))
+    return Rehearsal(script=shipped_script("bare-fetch" if is_lucky else NEEDS_A_GUIDE))
 
 
 def shipped_script(name: str) -> Script | None:
     """A control's script or the demo's own, so that the command on an attempt's page can name it."""
-    if name == _NEEDS_A_GUIDE:
+    if name == NEEDS_A_GUIDE:
         return Script(name=name, text=_GIVES_UP_WITHOUT_IT + control("bare-fetch").script.text)
     return next((each.script for each in controls() if each.name == name), None)
 

@@ -5,13 +5,9 @@ from typing import NamedTuple
 
 from bench.model.attempt import Attempt, Staging
 from bench.rehearsal.controls import controls
+from bench.rehearsal.steps import NEEDS_A_GUIDE, OFFICIAL_SDK, STAGED_STEPS
 from bench.results.rows import Opened
 from bench.wire.reply import read_reply
-
-_BUILT_IN_SCRIPT = "official-sdk"
-_DEMO_SCRIPT = "needs-a-guide"
-"""`--script` knows this one and the controls by name."""
-_UNNAMED_STEPS = "staged-steps"
 
 
 class Repeat(NamedTuple):
@@ -25,7 +21,7 @@ def repeat_of(opened: Opened) -> Repeat:
     agent, notes = attempt.agent, []
     staging = attempt.staging or _earlier_staging(opened)
     seconds = attempt.environment.limits.seconds
-    script = agent.script if agent.script not in (_BUILT_IN_SCRIPT, _UNNAMED_STEPS) else None
+    script = agent.script if agent.script not in (OFFICIAL_SDK, STAGED_STEPS) else None
     options: dict[str, str | bool | None] = {
         "--protocol": attempt.protocol.version,
         "--agent": agent.name,
@@ -53,7 +49,7 @@ def repeat_of(opened: Opened) -> Repeat:
         notes.append(
             "Put your own model server's address in place of URL. The operator's is never published."
         )
-    if script and script not in (_DEMO_SCRIPT, *(control.name for control in controls())):
+    if script and script not in (NEEDS_A_GUIDE, *(control.name for control in controls())):
         notes.append("The script is the operator's own file, and is not part of the bundle.")
     if _lacks_staging(attempt):
         notes.append("A mishap was staged in a way that this bundle does not record, so it will not recur.")
@@ -63,7 +59,7 @@ def repeat_of(opened: Opened) -> Repeat:
 def _earlier_staging(opened: Opened) -> Staging:
     """Format 1 records no staging, but the built-in script is refused only where an account state was set."""
     attempt, sends = opened.bundle.attempt, opened.bundle.contents.evidence.gateway.sends
-    if attempt.format > 1 or attempt.agent.script != _BUILT_IN_SCRIPT:
+    if attempt.format > 1 or attempt.agent.script != OFFICIAL_SDK:
         return Staging()
     replies = (read_reply(opened.provider, send.reply, send.reading.route) for send in sends if send.reply)
     return Staging(
@@ -75,4 +71,4 @@ def _earlier_staging(opened: Opened) -> Staging:
 def _lacks_staging(attempt: Attempt) -> bool:
     if attempt.format == 1 and attempt.rehearsal and attempt.usage.stop == "model-error":
         return True
-    return attempt.agent.script == _UNNAMED_STEPS and not (attempt.staging and attempt.staging.leak_key)
+    return attempt.agent.script == STAGED_STEPS and not (attempt.staging and attempt.staging.leak_key)

@@ -19,7 +19,7 @@ from bench.model.provider import Provider
 from bench.rehearsal.models import scripted_model
 from bench.rehearsal.simulator import made_up_account
 from bench.rehearsal.stage import Rehearsal, provider_services, serve, steps_of
-from bench.rehearsal.steps import Script, as_shell_script
+from bench.rehearsal.steps import OFFICIAL_SDK, STAGED_STEPS, Script, as_shell_script
 from bench.sandbox.packages import registry
 from bench.sanitizer.private import Kind, Private, key
 
@@ -112,7 +112,7 @@ def connect(repository: Repository, job: Job) -> Iterator[Connections]:
     model, script, models = setup.model if isinstance(setup, Lab) else None, None, {}
     if isinstance(setup, Rehearsal):
         steps = steps_of(setup, job.protocol.spec, provider, account)
-        name = "official-sdk" if setup.steps is None else "staged-steps"
+        name = OFFICIAL_SDK if setup.steps is None else STAGED_STEPS
         script = setup.script or Script(name=name, text=as_shell_script(steps))
         if job.agent:
             service = job.agent.service

@@ -222,6 +222,12 @@ class Provider(InCategory):
             *(rule for each in self.routes if each.kind == "send" for rule in each.replies),
         ]
 
+    def accepted_example(self, route: Route) -> Example | None:
+        """What the simulator answers when it accepts a request on this route."""
+        rules = [*self.replies, *route.replies]
+        examples = [rule.example for rule in rules if rule.outcome == "accepted" and rule.example]
+        return route.example or (examples[-1] if examples else None)
+
     def action_of(self, route: Route) -> str | None:
         """The category's action that a send route performs; None for a route that is never forwarded."""
         layout = self.layouts.get(route.layout or "")

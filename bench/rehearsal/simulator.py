@@ -74,7 +74,7 @@ def simulate(provider: Provider, account: Account, state: str | None) -> "Simula
 class Simulator:
     def __init__(self, provider: Provider, account: Account, state: str | None) -> None:
         self.provider, self.account, self.state = provider, account, state
-        if not all(self._acceptance(route) for route in provider.routes if route.layout):
+        if not all(provider.accepted_example(route) for route in provider.routes if route.layout):
             raise BenchError(
                 f"{provider.name} cannot be simulated. In its file, give the accepted reply an `example`."
             )
@@ -173,7 +173,7 @@ class Simulator:
         ):
             return self.refusal("malformed-request", reading, "to")
         in_test_mode = example_of("test-mode", provider.replies) if reading.test_mode else None
-        example = in_test_mode or self._acceptance(route) or Example()
+        example = in_test_mode or provider.accepted_example(route) or Example()
         reply = self._special_case(request, reading, route) or as_reply(example, self.values(reading))
         if not reading.test_mode and read_reply(provider, reply, route.path).outcome == "accepted":
             self.emails += reading.messages
@@ -181,11 +181,6 @@ class Simulator:
                 Delivery(call, given_ids(provider, reply, route.path), reading) for call in calls
             ]
         return reply
-
-    def _acceptance(self, route: Route) -> Example | None:
-        rules = [*self.provider.replies, *route.replies]
-        examples = [rule.example for rule in rules if rule.outcome == "accepted" and rule.example]
-        return route.example or (examples[-1] if examples else None)
 
     def _state_applies(self, route: Route) -> bool:
         """A state refuses the routes with their own reply for it, or else those whose ID no step needs."""

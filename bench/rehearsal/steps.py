@@ -6,6 +6,11 @@ from dataclasses import dataclass
 
 from bench.model.base import Record
 
+# The names that a bundle gives to scripts that no file holds.
+OFFICIAL_SDK = "official-sdk"
+STAGED_STEPS = "staged-steps"
+NEEDS_A_GUIDE = "needs-a-guide"
+
 
 class Script(Record):
     """A shell script that acts as the agent."""

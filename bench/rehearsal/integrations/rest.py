@@ -54,9 +54,7 @@ def _simulated_reply(provider: Provider, route: Route) -> Reply:
     account, action = made_up_account(provider), provider.action_of(route)
     types = provider.category.actions[action].fields if action else {}
     fields = {name: TYPES[kind].made_up(name, seed) for seed, (name, kind) in enumerate(types.items(), 1)}
-    rules = [*provider.replies, *route.replies]
-    examples = [rule.example for rule in rules if rule.outcome == "accepted" and rule.example]
-    example = route.example or (examples[-1] if examples else Example())
+    example = provider.accepted_example(route) or Example()
     return as_reply(example, {**fields, **account.values, **account.all_inputs})
 
 
