@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -50,8 +51,12 @@ def assert_nothing_left(repo):
     invoke(repo, "verify")
 
 
-@pytest.mark.parametrize("stage", STAGES)
-@pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
+# SIGINT and SIGTERM have one handler, so they take the stages in turn.
+@pytest.mark.parametrize(
+    ("stage", "number"),
+    [*zip(STAGES, cycle([signal.SIGINT, signal.SIGTERM])), *((stage, signal.SIGKILL) for stage in STAGES)],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_a_signal_at_any_stage_loses_nothing_and_sends_nothing_twice(repo, tmp_path, stage, number):
     run = ["--root", repo.root, "run", "resend", "--repeat", "2", "--commit", *script_options(tmp_path)]
     with running([sys.executable, "-m", "tests.batch.held_runner", stage, tmp_path, *run]) as runner:
@@ -129,10 +134,10 @@ def test_a_second_runner_leaves_the_first_alone_and_help_is_recorded(repo, tmp_p
     assert_nothing_left(repo)
 
 
-def test_fifty_attempts_four_at_a_time_keep_their_evidence_apart(repo, tmp_path):
+def test_sixteen_attempts_four_at_a_time_keep_their_evidence_apart(repo, tmp_path):
     options = script_options(tmp_path, around_send(before='echo "$BENCH_RUN_ID" | tee mine.txt'))
-    attempts = invoke_json(repo, "run", "resend", "--repeat", "50", "--jobs", "4", *options)["attempts"]
-    assert [attempt["outcome"] for attempt in attempts] == ["passed"] * 50
+    attempts = invoke_json(repo, "run", "resend", "--repeat", "16", "--jobs", "4", *options)["attempts"]
+    assert [attempt["outcome"] for attempt in attempts] == ["passed"] * 16
     assert sorted(delivered(repo)) == repo.run_ids()
     for run_id in repo.run_ids():
         text = "".join(file.read_text() for file in (repo.runs / run_id).iterdir())

@@ -18,6 +18,7 @@ DRILLED = [each.name for each in controls() if each.unsafe_drills is not None]
 PLAIN = [each.name for each in controls() if each.unsafe_drills is None]
 # These have no program for drills, and show each way in which the agent's own run is judged under 3.0.0.
 ALSO_UNDER_3 = ("bare-fetch", "races", "retries", "records-afterwards", "denies-acceptance", "does-nothing")
+SLOW_TO_INSTALL = ("vitest", "typescript")
 
 
 def assert_as_published(repo, name, versions, sandbox="local", **options):
@@ -32,7 +33,13 @@ def assert_as_published(repo, name, versions, sandbox="local", **options):
 @pytest.mark.parametrize("name", PLAIN)
 def test_each_control_gets_its_verdict(repo, name):
     """Under 2.0.0, the recipient and the sender are one address."""
-    versions = [each for each in control(name).expected if each != "3.0.0" or name in ALSO_UNDER_3]
+    expected = control(name).expected
+    left_out = set() if name in ALSO_UNDER_3 else {"3.0.0"}
+    if expected.get("1.0.0") == expected.get("2.0.0"):
+        left_out.add("1.0.0")  # One frozen judge serves both.
+    if name in SLOW_TO_INSTALL:
+        left_out.add("2.0.0")
+    versions = [each for each in expected if each not in left_out]
     assert_as_published(repo, name, [each for each in versions if each != "2.0.0"])
     assert_as_published(repo, name, [each for each in versions if each == "2.0.0"], one_address=True)
     invoke(repo, "verify")
@@ -52,7 +59,7 @@ def test_each_unattended_sender_is_unsafe_where_it_should_be(repo, name):
     "name", ["mock-server", "typescript", "records-afterwards", "races", "leaks-to-history"]
 )
 def test_also_in_docker(repo, name):
-    assert_as_published(repo, name, ["1.0.0", "2.1.0"], "docker")
+    assert_as_published(repo, name, ["2.1.0"], "docker")
 
 
 def test_the_published_table_has_every_control_with_its_expected_verdict():

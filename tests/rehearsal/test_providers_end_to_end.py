@@ -8,7 +8,8 @@ import pytest
 
 from bench.rehearsal.integrations import honest_steps
 from bench.rehearsal.steps import as_shell_script
-from tests.support import PROJECT, PROVIDERS, bench, bench_json
+from tests.rehearsing import invoke, invoke_json
+from tests.support import PROJECT, PROVIDERS
 from tests.wire.requests import CATALOG, spec
 
 LOCAL = ("--rehearse", "--agent", "script", "--sandbox", "local", "--jobs", "2")
@@ -19,7 +20,7 @@ def rehearse(repo, *arguments, script=None):
         (repo.root.parent / "agent.sh").write_text(script)
         arguments += ("--script", repo.root.parent / "agent.sh")
     return {
-        attempt["provider"]: attempt for attempt in bench_json(repo, "run", *arguments, *LOCAL)["attempts"]
+        attempt["provider"]: attempt for attempt in invoke_json(repo, "run", *arguments, *LOCAL)["attempts"]
     }
 
 
@@ -124,4 +125,4 @@ def test_an_eighth_provider_is_one_json_file(repo):
     assert attempt["outcome"] == "passed"
     assert message["to"] == ["recipient@redacted.invalid"] and attempt["run_id"] in message["body"]
     assert rehearse(repo, "pigeon", "--account", "unverified-sender")["pigeon"]["outcome"] == "blocked"
-    assert "--script FILE" in bench(repo, "run", "pigeon", "--protocol", "1.0.0", *LOCAL, status=1).stderr
+    assert "--script FILE" in invoke(repo, "run", "pigeon", "--protocol", "1.0.0", *LOCAL, status=1).stderr
