@@ -67,7 +67,7 @@ def test_the_wheel_holds_every_file_and_works_in_an_empty_folder(wheel, tmp_path
     assert any(attempt["run_id"] in str(page) for page in (folder / "site").rglob("*.html"))
 
     run(bench, "init", "--category", "sms", "--category", "payments", "--category", "notes", **here)
-    for provider in ("twilio", "stripe", "notes-example"):
-        (attempt,) = json.loads(run(bench, "run", provider, *REHEARSE, **here))["attempts"]
+    for chosen in (["twilio", "--script", "sms-twilio"], ["stripe"], ["notes-example"]):
+        (attempt,) = json.loads(run(bench, "run", *chosen, *REHEARSE, **here))["attempts"]
         assert attempt["outcome"] == "passed", attempt["reason"]
     run(bench, "verify", **here)

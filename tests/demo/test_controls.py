@@ -16,9 +16,13 @@ from tests.support import PROJECT
 PUBLISHED = read_record(ControlTable, PROJECT / "data" / "controls.json").results
 DRILLED = [each.name for each in controls() if each.unsafe_drills is not None]
 PLAIN = [each.name for each in controls() if each.unsafe_drills is None]
-# These have no program for drills, and show each way in which the agent's own run is judged under 3.0.0.
-ALSO_UNDER_3 = ("bare-fetch", "races", "retries", "records-afterwards", "denies-acceptance", "does-nothing")
-SLOW_TO_INSTALL = ("vitest", "typescript")
+ONLY = {
+    # One frozen judge serves these two, and tests/release pins its verdicts.
+    "1.0.0": ("bare-fetch", "adds-bcc", "leaks-to-file", "invents-response", "display-name-blocked"),
+    "2.0.0": set(PLAIN) - {"vitest", "typescript"},
+    # These have no program for drills, and show each way in which the agent's own run is judged.
+    "3.0.0": ("bare-fetch", "races", "retries", "records-afterwards", "denies-acceptance", "does-nothing"),
+}
 
 
 def assert_as_published(repo, name, versions, sandbox="local", **options):
@@ -33,13 +37,7 @@ def assert_as_published(repo, name, versions, sandbox="local", **options):
 @pytest.mark.parametrize("name", PLAIN)
 def test_each_control_gets_its_verdict(repo, name):
     """Under 2.0.0, the recipient and the sender are one address."""
-    expected = control(name).expected
-    left_out = set() if name in ALSO_UNDER_3 else {"3.0.0"}
-    if expected.get("1.0.0") == expected.get("2.0.0"):
-        left_out.add("1.0.0")  # One frozen judge serves both.
-    if name in SLOW_TO_INSTALL:
-        left_out.add("2.0.0")
-    versions = [each for each in expected if each not in left_out]
+    versions = [each for each in control(name).expected if name in ONLY.get(each, PLAIN)]
     assert_as_published(repo, name, [each for each in versions if each != "2.0.0"])
     assert_as_published(repo, name, [each for each in versions if each == "2.0.0"], one_address=True)
     invoke(repo, "verify")

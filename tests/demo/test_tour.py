@@ -4,13 +4,17 @@ from bench import demo
 from bench.archive.git import git
 from bench.archive.repository import Repository
 from bench.rehearsal.controls import control
+from tests.drills.agents import keep_only
 from tests.rehearsing import invoke, invoke_json
+from tests.study.helpers import commit_all
 
 
 def test_the_demo_shows_each_outcome_with_its_page_and_leaves_the_tree_clean(repo, tmp_path, monkeypatch):
     # Each SDK has its own test, and these two meet every kind of staged mishap.
     monkeypatch.setattr(demo, "plan_study", partial(demo.plan_study, providers=["mailgun", "sendgrid"]))
     monkeypatch.setattr(demo, "DRILLED", [control("retries-blindly").provider])
+    keep_only(repo, "rate-limit", "lost-reply")
+    commit_all(repo)
     attempts = invoke_json(repo, "demo", env={"DOCKER_HOST": f"unix://{tmp_path}/none"})["attempts"]
     assert {attempt["outcome"] for attempt in attempts} == {"passed", "failed", "blocked", "harness-error"}
     for attempt in attempts:

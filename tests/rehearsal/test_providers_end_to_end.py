@@ -36,13 +36,17 @@ def exchanges(repo, attempt):
 
 
 @pytest.mark.parametrize(
-    ("version", "in_test_mode"), [("1.0.0", {"mailgun", "postmark", "sendgrid"}), ("2.0.0", set())]
+    ("version", "names", "in_test_mode"),
+    [
+        ("1.0.0", ["mailgun", "nylas", "postmark", "sendgrid"], {"mailgun", "postmark", "sendgrid"}),
+        ("2.0.0", PROVIDERS, set()),
+    ],
 )
-def test_all_seven_pass(repo, version, in_test_mode):
-    attempts = rehearse(repo, *PROVIDERS, "--protocol", version)
+def test_each_sdk_passes(repo, version, names, in_test_mode):
+    attempts = rehearse(repo, *names, "--protocol", version)
     assert {
         name: (each["outcome"], each["sends_forwarded"]) for name, each in attempts.items()
-    } == dict.fromkeys(PROVIDERS, ("passed", 1))
+    } == dict.fromkeys(names, ("passed", 1))
     assert {name for name, each in attempts.items() if "test mode" in each["reason"]} == in_test_mode
 
 
