@@ -16,6 +16,7 @@ EVENTS = {
     "claude-code": {"type": "assistant", "message": {"content": [{"type": "text", "text": "TEXT"}]}},
     "codex": {"type": "item.completed", "item": {"type": "agent_message", "text": "TEXT"}},
     "gemini": {"type": "message", "role": "assistant", "content": "TEXT", "delta": True},
+    "opencode": {"type": "text", "part": {"type": "text", "text": "TEXT"}},
     "script": "TEXT",
 }
 
