@@ -7,6 +7,8 @@ for $$($(BIN)/python -c 'import platform as p; print("Python", p.python_version(
 or the index cannot be reached. Name another Python, as in: rm -r .venv && make PYTHON=python3.13 $(MAKECMDGOALS). \
 Or, with Rust and a C compiler installed: make COMPILE=1 $(MAKECMDGOALS)" >&2; exit 1; }
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# The tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint perf install controls lock
 
