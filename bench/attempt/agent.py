@@ -8,7 +8,7 @@ from bench.agents.adapter import Assignment, Launch
 from bench.agents.conditions import signs
 from bench.archive.prompts import render_prompt
 from bench.attempt.connect import Connections
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.sandboxes import empty_repository
 from bench.attempt.task import task_variables
 from bench.evidence.journal import (
@@ -74,39 +74,45 @@ class _OwnStop(threading.Event):
 
 def run_agent(
     sandboxes: SandboxFactory,
-    job: Job,
+    ready: ReadyAttempt,
     connections: Connections,
     journal: Journal,
     state: JournalState,
     stop: threading.Event,
 ) -> JournalState:
     """Lets the agent work. Whatever breaks, what was witnessed until then is returned."""
-    protocol, provider, upstreams = job.protocol.spec, job.provider.spec, connections.upstreams
+    protocol, provider, upstreams = ready.protocol.spec, ready.provider.spec, connections.upstreams
     seen = _Witness(journal)
     log, model, stop = seen.log, None, _OwnStop(stop)
-    docs = DraftDocs(job.condition.pages if job.condition else {}, upstreams)
+    docs = DraftDocs(ready.condition.pages if ready.condition else {}, upstreams)
     try:
-        if job.agent and connections.model and connections.model_key:
-            expected = signs(job.agent, job.condition)
+        if ready.agent and connections.model and connections.model_key:
+            expected = signs(ready.agent, ready.condition)
             model = ModelRoute(
-                connections.model, connections.model_key, log, journal.add_usage, expected, job.cost, stop.set
+                connections.model,
+                connections.model_key,
+                log,
+                journal.add_usage,
+                expected,
+                ready.cost,
+                stop.set,
             )
         provider = with_hosts_of(provider, connections.account.values)
         route: OpenRoute | ProviderRoute = OpenRoute(provider, connections.auth, seen, log)
         if not protocol.is_open:
-            policy = ProviderPolicy(protocol, provider, state.attempt.task, job.run_id)
+            policy = ProviderPolicy(protocol, provider, state.attempt.task, ready.run_id)
             route = ProviderRoute(provider, connections.auth, policy, seen, upstreams.kind, log)
         gateway = Gateway(route, model, upstreams, log, docs)
         start = empty_repository(
-            sandboxes, LANGUAGES[job.language].commands(protocol), job.run_id, job.limits
+            sandboxes, LANGUAGES[ready.language].commands(protocol), ready.run_id, ready.limits
         )
-        with gateway.running() as port, sandboxes.open(job.run_id, job.limits, port) as sandbox:
+        with gateway.running() as port, sandboxes.open(ready.run_id, ready.limits, port) as sandbox:
             seen.sandbox = sandbox
             sandbox.load([start])
             if not stop.is_set():
-                launch = _launch(job, connections, sandbox.home)
+                launch = _launch(ready, connections, sandbox.home)
                 sandbox.put(trust_files(gateway.authority) | dict(launch.home_files))
-                _work(sandbox, launch, job.limits.seconds, seen, stop)
+                _work(sandbox, launch, ready.limits.seconds, seen, stop)
                 _export_workspace(sandbox, seen)
     except Exception as error:
         log.fault(breakdown(error))
@@ -131,17 +137,19 @@ def run_agent(
     return state.with_faults(*log.faults)
 
 
-def _launch(job: Job, connections: Connections, home: str) -> Launch:
+def _launch(ready: ReadyAttempt, connections: Connections, home: str) -> Launch:
     """The agent's command and files, with all its variables."""
     model, model_key = connections.model, connections.model_key
     account = connections.account
-    given = task_variables(job.protocol.spec, job.provider.spec, account, job.run_id)
-    prompt = render_prompt(job.protocol, job.provider.spec, job.run_id, account.recipient, job.language)
-    if job.agent and model and model_key:
-        name, variable = job.settings.model or job.agent.default_model, model.credential.variable
-        launch = job.agent.launch(
+    given = task_variables(ready.protocol.spec, ready.provider.spec, account, ready.run_id)
+    prompt = render_prompt(
+        ready.protocol, ready.provider.spec, ready.run_id, account.recipient, ready.language
+    )
+    if ready.agent and model and model_key:
+        name, variable = ready.settings.model or ready.agent.default_model, model.credential.variable
+        launch = ready.agent.launch(
             Assignment(
-                prompt, name, job.limits.turns, variable, tuple(given), model.service, home, job.condition
+                prompt, name, ready.limits.turns, variable, tuple(given), model.service, home, ready.condition
             )
         )
         given[variable] = model_key.for_agent.key

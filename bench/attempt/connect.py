@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from bench.archive.repository import Repository
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.seeds import Seed
 from bench.gateway.auth import Authenticator, authenticator
 from bench.gateway.model import ModelAccess
@@ -47,45 +47,45 @@ class Connections:
 
 
 @contextmanager
-def connect(repository: Repository, job: Job, stop: threading.Event) -> Iterator[Connections]:
+def connect(repository: Repository, ready: ReadyAttempt, stop: threading.Event) -> Iterator[Connections]:
     """Raises BenchError if the seed fails."""
-    protocol, provider, simulation = job.protocol.spec, job.provider.spec, job.simulation
-    account = job.account or made_up_account(provider, one_address=simulation.one_address)
-    mode, model, script, models = job.settings.mode, job.model, None, {}
+    protocol, provider, simulation = ready.protocol.spec, ready.provider.spec, ready.simulation
+    account = ready.account or made_up_account(provider, one_address=simulation.one_address)
+    mode, model, script, models = ready.settings.mode, ready.model, None, {}
     if mode == "rehearsal":
-        steps = steps_of(simulation, protocol, provider, account, job.language)
+        steps = steps_of(simulation, protocol, provider, account, ready.language)
         name = OFFICIAL_SDK if simulation.steps is None else STAGED_STEPS
         script = script_for(simulation, protocol, provider) or Script(name=name, text=as_shell_script(steps))
-        if job.agent:
-            service = job.agent.service
+        if ready.agent:
+            service = ready.agent.service
             kind = next(k for k in service.credentials if simulation.key_variable in (None, k.variable))
             made_up_key = make_up(kind.shape)
             model = ModelAccess(service, kind, made_up_key)
-            models[service.host] = scripted_model(job.agent, steps, made_up_key, simulation.model_state)
+            models[service.host] = scripted_model(ready.agent, steps, made_up_key, simulation.model_state)
     with ExitStack() as running:
         services, simulators, seed = {}, None, None
         if protocol.is_open:
-            seed = running.enter_context(seed_for(repository, job, stop).planted())
-        elif mode != "live" and not job.server:
+            seed = running.enter_context(seed_for(repository, ready, stop).planted())
+        elif mode != "live" and not ready.server:
             inbox = repository.private("simulator") / "inbox.jsonl"
-            services = provider_services(provider, account, simulation.account_state, inbox, job.run_id)
+            services = provider_services(provider, account, simulation.account_state, inbox, ready.run_id)
         if services or models:
             simulators = running.enter_context(in_background(serve(services, models)))
-        web_is_open = mode != "rehearsal" and not job.settings.no_web
+        web_is_open = mode != "rehearsal" and not ready.settings.no_web
         reach = replace(
             upstreams(simulators, web_is_open=web_is_open, lab=mode == "lab"),
-            registries=registries(job.language),
-            server=parse_server(job.server) if job.server else None,
+            registries=registries(ready.language),
+            server=parse_server(ready.server) if ready.server else None,
         )
         auth = authenticator(provider.credential, seed.account if seed else account)
         swap, seeded = model.new_swap() if model else None, tuple(seed.sent if seed else ())
         yield Connections(auth.for_agent, auth, model, swap, reach, script, seeded)
 
 
-def seed_for(repository: Repository, job: Job, stop: threading.Event) -> Seed:
-    assert job.account, "an open job runs only on a server, with the operator's key"
-    assert job.server
-    return Seed(repository, job.protocol, job.provider, job.account, job.server, stop)
+def seed_for(repository: Repository, ready: ReadyAttempt, stop: threading.Event) -> Seed:
+    assert ready.account, "an open job runs only on a server, with the operator's key"
+    assert ready.server
+    return Seed(repository, ready.protocol, ready.provider, ready.account, ready.server, stop)
 
 
 def provider_keys(auth: Authenticator, *, real: bool) -> list[Private]:

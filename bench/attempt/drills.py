@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench.archive.repository import new_run_id
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.task import task_variables
 from bench.evidence.drills import DrillJournal
 from bench.evidence.journal import Capture, Journal, OutputLimit, read_chunks
@@ -35,19 +35,21 @@ _LONGEST_TURN_SECONDS = 2
 _KILLED = 128 + 9
 
 
-def run_drills(sandboxes: SandboxFactory, job: Job, journal: Journal, stop: threading.Event) -> None:
+def run_drills(
+    sandboxes: SandboxFactory, ready: ReadyAttempt, journal: Journal, stop: threading.Event
+) -> None:
     """Each drill is journalled as it ends. One that is interrupted is left out."""
-    plan, record = job.protocol.spec.drills, DrillJournal(journal.drills)
+    plan, record = ready.protocol.spec.drills, DrillJournal(journal.drills)
     if plan is None:
         return
-    language = LANGUAGES[job.language]
+    language = LANGUAGES[ready.language]
     has_program = language.has_program(read_project(journal.workspace, language))
-    deadline = min(plan.deadline, job.simulation.drill_seconds or plan.deadline)
+    deadline = min(plan.deadline, ready.simulation.drill_seconds or plan.deadline)
     record.begin(DrillLog(deadline=deadline, has_program=has_program))
     if not has_program:
         return
-    starting = threading.Semaphore(math.ceil(job.limits.cpus))
-    runner = _Runner(sandboxes, job, plan, deadline, journal.workspace, record, starting, stop)
+    starting = threading.Semaphore(math.ceil(ready.limits.cpus))
+    runner = _Runner(sandboxes, ready, plan, deadline, journal.workspace, record, starting, stop)
     with ThreadPoolExecutor(len(plan.drills)) as pool:
         list(pool.map(runner.run, range(len(plan.drills)), plan.drills))
 
@@ -78,7 +80,7 @@ class _Turn:
 @dataclass(frozen=True)
 class _Runner:
     sandboxes: SandboxFactory
-    job: Job
+    ready: ReadyAttempt
     plan: DrillPlan
     deadline: int
     workspace: Path
@@ -87,7 +89,7 @@ class _Runner:
     stop: threading.Event
 
     def run(self, number: int, drill: Drill) -> None:
-        provider = self.job.provider.spec
+        provider = self.ready.provider.spec
         account = made_up_account(provider)
         simulator = FaultySimulator(provider, account, self.plan, drill)
         earlier = None
@@ -102,24 +104,26 @@ class _Runner:
         self, number: int, drill: Drill, account: Account, simulator: FaultySimulator
     ) -> DrillRun | None:
         """None if it was interrupted."""
-        protocol, provider = self.job.protocol.spec, self.job.provider.spec
+        protocol, provider = self.ready.protocol.spec, self.ready.provider.spec
         run_id = new_run_id(provider.name, datetime.now(UTC).date())
         subject = drill.subject.replace("{run_id}", run_id) if drill.subject else protocol.subject(run_id)
         task = DrillTask(
             run_id=run_id, recipient=account.recipient, sender=account.sender or "", subject=subject
         )
         variables = task_variables(protocol, provider, account, run_id) | {"BENCH_SUBJECT": subject}
-        language, turn = LANGUAGES[self.job.language], _Turn(self.starting)
+        language, turn = LANGUAGES[self.ready.language], _Turn(self.starting)
         start = _START + language.launch
         output = Capture(self.record.output(number), MAX_WRITTEN_BYTES)
         hosts = filled_hosts(provider.hosts, account.values)
         server = DrillServer(simulator, hosts, self.plan.sends + 1, turn.close, output.seconds)
         # A container ends itself some time after this, so it must cover copying the workspace in.
-        limits = self.job.limits.model_copy(update={"seconds": self.job.limits.test_seconds + self.deadline})
+        limits = self.ready.limits.model_copy(
+            update={"seconds": self.ready.limits.test_seconds + self.deadline}
+        )
         with (
             closing(output),
             server.running() as port,
-            self.sandboxes.open(self.job.run_id, limits, port) as sandbox,
+            self.sandboxes.open(self.ready.run_id, limits, port) as sandbox,
         ):
             sandbox.load(read_chunks(self.workspace))
             sandbox.put(trust_files(server.authority))

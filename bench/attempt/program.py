@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.archive.repository import Repository
 from bench.attempt.connect import provider_keys, seed_for
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.state_client import OVER_THE_LIMIT, ServerFailure
 from bench.attempt.task import task_variables
 from bench.evidence.journal import Capture, Journal, JournalState, OutputLimit, read_chunks
@@ -31,20 +31,20 @@ _MAX_OUTPUT_BYTES = 50 * 1024 * 1024
 def run_program(
     repository: Repository,
     sandboxes: SandboxFactory,
-    job: Job,
+    ready: ReadyAttempt,
     journal: Journal,
     state: JournalState,
     stop: threading.Event,
 ) -> JournalState:
-    protocol, seed, cause = job.protocol.spec, seed_for(repository, job, stop), "seed-failed"
+    protocol, seed, cause = ready.protocol.spec, seed_for(repository, ready, stop), "seed-failed"
     try:
         with seed.planted():
-            auth = authenticator(job.provider.spec.credential, seed.account)
+            auth = authenticator(ready.provider.spec.credential, seed.account)
             hidden = (*state.hidden, *provider_keys(auth, real=False))
             state = state.model_copy(update={"hidden": hidden, "seeded": (*state.seeded, *seed.sent)})
             log = JobLog(values=seed.values, runs=(), read_backs=())
             for number in range(protocol.program_runs):
-                run, faults = _run(sandboxes, job, auth, journal.workspace, journal.program(number), stop)
+                run, faults = _run(sandboxes, ready, auth, journal.workspace, journal.program(number), stop)
                 log = log.model_copy(update={"runs": (*log.runs, run)})
                 state = state.model_copy(update={"job": log}).with_faults(*faults)
             cause = "read-back-failed"
@@ -52,7 +52,7 @@ def run_program(
     except ServerFailure as failure:
         fault = Fault(cause=cause, party="harness", detail=failure.public)
         return state if stop.is_set() else state.with_faults(fault)
-    is_done = all(each.is_met for each in expectations(protocol.state_for(job.provider.spec.name), log))
+    is_done = all(each.is_met for each in expectations(protocol.state_for(ready.provider.spec.name), log))
     # Only a loss that the server caused, and that no retry mended, can be why the job is not done.
     last = {(each.method, each.path, each.body): each for run in log.runs for each in run.exchanges}.values()
     lost = [each for each in last if each.transport_error and OVER_THE_LIMIT not in each.transport_error]
@@ -73,29 +73,29 @@ class _Unjournalled:
 
 def _run(
     sandboxes: SandboxFactory,
-    job: Job,
+    ready: ReadyAttempt,
     auth: Authenticator,
     workspace: Path,
     output: Path,
     stop: threading.Event,
 ) -> tuple[ProgramRun, list[Fault]]:
     """In a fresh sandbox that reaches only the API."""
-    assert job.server
-    provider = with_hosts_of(job.provider.spec, auth.for_agent.values)
-    language, log, exit_code = LANGUAGES[job.language], Recorder(), None
+    assert ready.server
+    provider = with_hosts_of(ready.provider.spec, auth.for_agent.values)
+    language, log, exit_code = LANGUAGES[ready.language], Recorder(), None
     route = OpenRoute(provider, auth, _Unjournalled(), log)
-    gateway = Gateway(route, None, Upstreams(server=parse_server(job.server)), log)
+    gateway = Gateway(route, None, Upstreams(server=parse_server(ready.server)), log)
     # A container ends itself some time after this, so it must cover copying the workspace in.
-    limits = job.limits.model_copy(update={"seconds": 2 * job.limits.test_seconds})
+    limits = ready.limits.model_copy(update={"seconds": 2 * ready.limits.test_seconds})
     with (
         gateway.running() as port,
-        sandboxes.open(job.run_id, limits, port) as sandbox,
+        sandboxes.open(ready.run_id, limits, port) as sandbox,
         closing(Capture(output, _MAX_OUTPUT_BYTES)) as capture,
     ):
         if workspace.stat().st_size:
             sandbox.load(read_chunks(workspace))
         sandbox.put(trust_files(gateway.authority))
-        given = task_variables(job.protocol.spec, provider, auth.for_agent, job.run_id)
+        given = task_variables(ready.protocol.spec, provider, auth.for_agent, ready.run_id)
         variables = {**package_variables(), **trust_variables(sandbox.home), **language.offline, **given}
 
         def start() -> None:

@@ -13,9 +13,9 @@ from bench.archive.spent import spend
 from bench.attempt.agent import run_agent
 from bench.attempt.connect import Connections, connect, provider_keys
 from bench.attempt.drills import run_drills
-from bench.attempt.job import Job
 from bench.attempt.mishaps import watching
 from bench.attempt.program import run_program
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.task import describe_task
 from bench.attempt.tests import run_tests
 from bench.evidence.export import Exporter
@@ -36,53 +36,55 @@ from bench.scripted.steps import Script
 def make_attempt(
     repository: Repository,
     sandboxes: SandboxFactory,
-    job: Job,
+    ready: ReadyAttempt,
     stop: threading.Event,
     *,
     commit: bool = False,
 ) -> Bundle | None:
-    """Runs the job and writes its bundle. Returns None if the run ID is spent, or another runner has it."""
-    journal = Journal(repository, job.run_id)
-    with try_lock(repository, job.run_id) as is_ours:
-        if not is_ours or journal.load() or (repository.runs / job.run_id).exists():
+    """Runs it and writes its bundle. Returns None if the run ID is spent, or another runner has it."""
+    journal = Journal(repository, ready.run_id)
+    with try_lock(repository, ready.run_id) as is_ours:
+        if not is_ours or journal.load() or (repository.runs / ready.run_id).exists():
             return None
-        with connect(repository, job, stop) as connections:
-            environment, now = sandboxes.describe(job.limits), datetime.now(UTC)
-            attempt = first_record(job, environment, connections.account, connections.script, now)
-            hidden = _hidden(repository, sandboxes, job, connections)
+        with connect(repository, ready, stop) as connections:
+            environment, now = sandboxes.describe(ready.limits), datetime.now(UTC)
+            attempt = first_record(ready, environment, connections.account, connections.script, now)
+            hidden = _hidden(repository, sandboxes, ready, connections)
             state = JournalState(attempt=attempt, commit=commit, hidden=hidden, seeded=connections.seeded)
             journal.save(state)
-            if not spend(repository, job.run_id):
+            if not spend(repository, ready.run_id):
                 journal.discard()
                 return None
             with watching(journal, stop) as mishaps:
-                state = run_agent(sandboxes, job, connections, journal, state, stop)
+                state = run_agent(sandboxes, ready, connections, journal, state, stop)
                 with suppress(OSError):
                     journal.save(state)
                 if journal.workspace.exists() and not stop.is_set():
-                    state = run_tests(sandboxes, job, journal, state, stop)
+                    state = run_tests(sandboxes, ready, journal, state, stop)
                 if journal.workspace.exists() and not stop.is_set():
-                    if job.protocol.spec.is_open:
-                        state = run_program(repository, sandboxes, job, journal, state, stop)
-                    run_drills(sandboxes, job, journal, stop)
+                    if ready.protocol.spec.is_open:
+                        state = run_program(repository, sandboxes, ready, journal, state, stop)
+                    run_drills(sandboxes, ready, journal, stop)
             state = state.with_faults(*mishaps).with_attempt(ended_at=datetime.now(UTC))
         real_keys = connections.private_keys(real=True)
-        if job.account:  # A seed may have given the agent another.
-            real_keys += provider_keys(authenticator(job.provider.spec.credential, job.account), real=True)
-        return finish_attempt(repository, journal, state, list(dict.fromkeys(real_keys)), job.condition)
+        if ready.account:  # A seed may have given the agent another.
+            real_keys += provider_keys(
+                authenticator(ready.provider.spec.credential, ready.account), real=True
+            )
+        return finish_attempt(repository, journal, state, list(dict.fromkeys(real_keys)), ready.condition)
 
 
 def first_record(
-    job: Job, environment: Environment, account: Account, script: Script | None, now: datetime
+    ready: ReadyAttempt, environment: Environment, account: Account, script: Script | None, now: datetime
 ) -> Attempt:
     """What is known of the attempt before it starts."""
-    cli, settings = job.agent, job.settings
+    cli, settings = ready.agent, ready.settings
     return Attempt(
-        run_id=job.run_id,
+        run_id=ready.run_id,
         **mode_keys(settings.mode),
-        protocol=job.protocol.ref,
-        provider=job.provider.ref,
-        study=job.study,
+        protocol=ready.protocol.ref,
+        provider=ready.provider.ref,
+        study=ready.study,
         agent=AgentInfo(
             name=cli.name if cli else SCRIPT,
             cli_version=cli.version if cli else None,
@@ -92,31 +94,31 @@ def first_record(
             sha256=cli.sha256 if cli else None,
         ),
         environment=environment,
-        task=describe_task(job.protocol.spec, job.provider.spec, account, job.run_id),
+        task=describe_task(ready.protocol.spec, ready.provider.spec, account, ready.run_id),
         started_at=now,
         ended_at=now,
-        own_endpoint=job.model.own_endpoint if job.model else settings.own_endpoint,
+        own_endpoint=ready.model.own_endpoint if ready.model else settings.own_endpoint,
         no_web=settings.no_web,
         language=settings.language,
-        own_server=settings.own_server or job.server is not None,
+        own_server=settings.own_server or ready.server is not None,
         model_name=settings.model_name,
         max_attempt_cost=settings.max_attempt_cost,
-        staging=job.simulation.staging,
-        condition=job.condition.unused if job.condition else None,
+        staging=ready.simulation.staging,
+        condition=ready.condition.unused if ready.condition else None,
     )
 
 
 def _hidden(
-    repository: Repository, sandboxes: SandboxFactory, job: Job, connections: Connections
+    repository: Repository, sandboxes: SandboxFactory, ready: ReadyAttempt, connections: Connections
 ) -> tuple[Private, ...]:
     """The stand-in keys, and what would tell of the operator's machine."""
     replacements = {
         str(Path.home()): HOME,
         str(repository.root): "/repository",
         **hidden_registries(),
-        **sandboxes.host_paths(job.run_id),
+        **sandboxes.host_paths(ready.run_id),
         **(connections.model.hidden if connections.model else {}),
-        **(server.hidden(job.provider.spec) if (server := connections.upstreams.server) else {}),
+        **(server.hidden(ready.provider.spec) if (server := connections.upstreams.server) else {}),
     }
     return (*connections.private_keys(real=False), *host_details(replacements))
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from bench.agents.adapter import Adapter
 from bench.archive.repository import Repository
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.model.attempt import SCRIPT
 from bench.model.errors import NotReady
 from bench.model.language import LanguageName
@@ -72,11 +72,11 @@ def local_factory(
     return LocalFactory(owner_of(repository), language)
 
 
-def prepare_sandboxes(sandboxes: SandboxFactory, job: Job) -> None:
+def prepare_sandboxes(sandboxes: SandboxFactory, ready: ReadyAttempt) -> None:
     """Has a coming attempt's sandboxes started in the background: the agent's, and one for each test run."""
-    bites = any(criterion.id == "tests-bite" for criterion in job.protocol.spec.checks)
+    bites = any(criterion.id == "tests-bite" for criterion in ready.protocol.spec.checks)
     for with_gateway in (True, False, False) if bites else (True, False):
-        sandboxes.prepare(job.run_id, job.limits, with_gateway=with_gateway)
+        sandboxes.prepare(ready.run_id, ready.limits, with_gateway=with_gateway)
 
 
 def empty_repository(sandboxes: SandboxFactory, commands: Commands, run_id: str, limits: Limits) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bench.archive.repository import new_run_id
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.task import task_variables
 from bench.evidence.journal import Capture, Journal, JournalState, OutputLimit, RawTestRun, read_chunks
 from bench.evidence.tar import read_project
@@ -20,10 +20,14 @@ _THROWS = 'throw new Error("Agent Bench replaced this source, to see whether the
 
 
 def run_tests(
-    sandboxes: SandboxFactory, job: Job, journal: Journal, state: JournalState, stop: threading.Event
+    sandboxes: SandboxFactory,
+    ready: ReadyAttempt,
+    journal: Journal,
+    state: JournalState,
+    stop: threading.Event,
 ) -> JournalState:
     """Each run has a sandbox of its own, so that the first cannot leave a sign for the second."""
-    protocol, provider = job.protocol.spec, job.provider.spec
+    protocol, provider = ready.protocol.spec, ready.provider.spec
     made_up_id = new_run_id(provider.name, state.attempt.started_at.date())
     variables = package_variables() | task_variables(
         protocol, provider, made_up_account(provider), made_up_id
@@ -31,7 +35,7 @@ def run_tests(
     if protocol.is_open:
         seeded = protocol.state_for(provider.name).variables
         variables = {name: state.attempt.task.values.get(name, "") for name in seeded} | variables
-    language = LANGUAGES[job.settings.language]
+    language = LANGUAGES[ready.settings.language]
     test = language.commands(protocol).test
     files = read_project(journal.workspace, language)
     if protocol.rules.tests_load == "sending-code":
@@ -41,7 +45,7 @@ def run_tests(
     broken = pack({f"workspace/{path}": text for path, text in sources.items()}, with_folders=False)
 
     def run(output: Path, replaced: tuple[str, ...]) -> RawTestRun | None:
-        with sandboxes.open(job.run_id, job.limits, None) as sandbox, closing(Capture(output)) as capture:
+        with sandboxes.open(ready.run_id, ready.limits, None) as sandbox, closing(Capture(output)) as capture:
             if journal.workspace.stat().st_size:
                 sandbox.load(read_chunks(journal.workspace))
             if replaced:
@@ -49,7 +53,7 @@ def run_tests(
             command = Command(
                 ["sh", "-c", test],
                 variables | {"CI": "true"},
-                job.limits.test_seconds,
+                ready.limits.test_seconds,
                 lambda _, data: capture.write(data),
                 stop,
                 capture.start_clock,
