@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from bench.languages.interface import Files, Language
-from bench.languages.node_sending import CONFIGURATION, SCRIPT, Project, declared, section
+from bench.languages.node_sending import CONFIGURATION, SCRIPT, Project, declared, package_json, section
 from bench.model.parsing import json_object
 from bench.model.provider import Provider
 
@@ -50,8 +50,8 @@ class Node(Language):
 
     def dependencies(self, files: Files) -> dict[str, str]:
         return {
-            name: str((json_object(files[path]) or {}).get("version"))
-            for name in declared(json_object(files.get(self.manifest, "")) or {})
+            name: str(package_json(files[path]).get("version"))
+            for name in declared(package_json(files.get(self.manifest, "")))
             if (path := f"node_modules/{name}/package.json") in files
         }
 
@@ -60,7 +60,7 @@ class Node(Language):
     ) -> tuple[Files, str]:
         if not newest and lockfile and json_object(lockfile):
             return {**files, "package-lock.json": lockfile}, _INSTALL
-        if not (package := json_object(files.get(self.manifest, "").removeprefix("\ufeff"))):
+        if not (package := package_json(files.get(self.manifest, ""))):
             return files, _INSTALL
         for group in ("dependencies", "devDependencies", "optionalDependencies"):
             for name, wanted in section(package, group).items():

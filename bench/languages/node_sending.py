@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 from bench.languages.interface import Files
 from bench.languages.sending import ImportGraph, reached
@@ -39,6 +40,11 @@ def is_source(path: str) -> bool:
     return bool(SCRIPT.search(path)) and not (TEST.search(path) or CONFIGURATION.search(path))
 
 
+def package_json(text: str) -> dict[str, Any]:
+    """As npm reads it, which allows a byte order mark. Empty for anything but an object."""
+    return json_object(text.removeprefix("\ufeff")) or {}
+
+
 def section(package: Mapping[str, object], name: str) -> dict[str, object]:
     found = package.get(name)
     return found if isinstance(found, dict) else {}
@@ -51,7 +57,7 @@ def declared(package: Mapping[str, object]) -> dict[str, object]:
 class Project:
     def __init__(self, files: Files, test_command: str) -> None:
         self._files = files
-        self._package = json_object(files.get("package.json", "")) or {}
+        self._package = package_json(files.get("package.json", ""))
         self._scripts = {path for path in files if SCRIPT.search(path) and not CONFIGURATION.search(path)}
         self._tests = {path for path in self._scripts if TEST.search(path)}
         self._by_name: dict[str, set[str]] = {}

@@ -85,6 +85,14 @@ def test_any_package_file_can_be_read(tmp_path, package):
     assert set(broken(tmp_path, "", SENDER | {"package.json": package})) == ALL
 
 
+def test_a_byte_order_mark_hides_no_dependency():
+    files = {
+        "package.json": '\ufeff{"dependencies": {"resend": "^6"}}',
+        "node_modules/resend/package.json": '\ufeff{"version": "6.1.0"}',
+    }
+    assert LANGUAGES["node"].dependencies(files) == {"resend": "6.1.0"}
+
+
 NO_IMPORT = """echo 'import test from "node:test"; test("adds", () => {});' >message.test.mjs;"""
 
 
