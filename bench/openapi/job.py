@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from bench.model.category import TypeName
 from bench.model.errors import BenchError
@@ -46,9 +46,8 @@ class DraftField:
 class DraftStep:
     operation: Operation
     action: str
-    encodings: list[Encoding]
-    body: Any
-    """The request's schema."""
+    bodies: dict[Encoding, Any]
+    """The request's schema for each encoding that the gateway can read, JSON first."""
     properties: list[Property]
     """Those of the body, and those of the query with `?` before their names."""
     reply: list[Property]
@@ -59,6 +58,10 @@ class DraftStep:
     """Where the reply gives the ID."""
     asks: list[str] = field(default_factory=list)
     """Sentences for the prompt."""
+
+    @property
+    def body(self) -> Any:
+        return next(iter(self.bodies.values()))
 
     @property
     def noun(self) -> str:
@@ -109,18 +112,17 @@ class DraftJob:
 
     def _step(self, operation: Operation) -> DraftStep:
         bodies, name = operation.bodies(), one_line(operation.id, 80)
-        readable = {encoding: schema for encoding, schema in bodies.items() if encoding}
+        readable = {encoding: bodies[encoding] for encoding in get_args(Encoding) if encoding in bodies}
         if operation.method == "DELETE":
             raise BenchError(f"{name} deletes, which no guard can make safe. {OPEN_JOB}")
-        encodings = sorted(readable, key=lambda each: (each != "json", each)) or ["json"]
-        body = readable.get(encodings[0], {})
+        body = next(iter(readable.values()), {})
         if (bodies and not readable) or self._schemas.flat(body)["type"] not in ("object", None):
             raise BenchError(
                 f"The body of {name} is no JSON object or form, so no guard can read it. {OPEN_JOB}"
             )
         properties = [each for each in self._schemas.properties(body) if not each.schema.get("readOnly")]
         if any(key != "*" for each in properties for key in each.keys[1:]):
-            encodings = ["nested-form" if each == "form" else each for each in encodings]
+            readable = {"nested-form" if each == "form" else each: readable[each] for each in readable}
         for each in self._schemas.properties(operation.parameters("query")):
             properties.append(each._replace(keys=(f"?{each.keys[0]}", *each.keys[1:])))
         _, content = operation.success()
@@ -135,7 +137,7 @@ class DraftJob:
         properties = [
             each for each in properties if all(re.fullmatch(r"[^.\s{]{1,45}", key) for key in each.keys)
         ]
-        return DraftStep(operation, action, encodings, body, properties, ids)
+        return DraftStep(operation, action, readable or {"json": {}}, properties, ids)
 
     def _bind_parameter(self, step: DraftStep, name: str, schema: Node) -> None:
         parameter = Property((f"{{{name}}}",), schema, required=True)

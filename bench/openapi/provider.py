@@ -14,6 +14,11 @@ from bench.openapi.replies import accepted_rule, error_rules, success_body
 from bench.openapi.schemas import Schemas
 
 DOCUMENT = "/openapi.json"
+_MEDIA = {
+    "json": "application/json",
+    "form": "application/x-www-form-urlencoded",
+    "multipart": "multipart/form-data",
+}
 
 
 def draft_provider(
@@ -73,26 +78,22 @@ def _route(schemas: Schemas, kind: str, operation: Operation, access: Access) ->
 def _send_route(schemas: Schemas, job: DraftJob, step: DraftStep, access: Access) -> Node:
     rule = accepted_rule(schemas, step, job.steps.index(step) + 1, is_last=step is job.steps[-1])
     route = _route(schemas, "send", step.operation, access) | {"layout": step.action}
-    schema = schemas.converted(step.body)
-    # One schema serves every encoding, and a file may give a field another type in a form.
-    for other in step.operation.bodies().values():
-        if other != step.body:
-            ours, theirs = schemas.flat(step.body), schemas.flat(other)
-            fields = {}
-            for name in ours["properties"] | theirs["properties"]:
-                kinds = [
-                    schemas.converted(each["properties"][name])
-                    for each in (ours, theirs)
-                    if name in each["properties"]
-                ]
-                fields[name] = kinds[0] if kinds[0] == kinds[-1] else {"anyOf": kinds}
-            required = [name for name in dict.fromkeys(ours["required"]) if name in theirs["required"]]
-            schema = {"type": "object", "properties": fields, "required": required}
-    return (
-        route
-        | ({"request_schema": schema} if schema else {})
-        | {"example": rule.pop("example"), "replies": [rule]}
-    )
+    if schema := _request_schema(schemas, step):
+        route["request_schema"] = schema
+    return route | {"example": rule.pop("example"), "replies": [rule]}
+
+
+def _request_schema(schemas: Schemas, step: DraftStep) -> Node:
+    """One schema serves every encoding, and a file may give a field another type in a form."""
+    if all(body == step.body for body in step.bodies.values()):
+        return schemas.converted(step.body)
+    bodies = [schemas.flat(body) for body in step.bodies.values()]
+    fields: Node = {}
+    for name, each in (field for body in bodies for field in body["properties"].items()):
+        kind = schemas.converted(each)
+        fields[name] = kind if fields.get(name, kind) == kind else {"anyOf": [fields[name], kind]}
+    required = [name for name in bodies[0]["required"] if all(name in body["required"] for body in bodies)]
+    return {"type": "object", "properties": fields, "required": list(dict.fromkeys(required))}
 
 
 def _read_route(schemas: Schemas, job: DraftJob, operation: Operation, access: Access) -> Node:
@@ -114,13 +115,13 @@ def _layout(schemas: Schemas, step: DraftStep) -> Node:
     addresses = [each.path for each in step.properties if is_address(each) and not each.required]
     # Beside a guarded field only what the file names may pass, or another spelling would slip by the guard.
     closed = {path.partition(".")[0] for path in (*guarded, *addresses)}
-    names = [name for body in step.operation.bodies().values() for name in schemas.fields(body)]
+    names = [name for body in step.bodies.values() for name in schemas.fields(body)]
     names += [f"?{name}" for name in step.operation.parameters("query")["properties"]]
     harmless = [name for name in names if name not in closed and re.fullmatch(r"[^.\s{]{1,200}", name)]
     harmless += [each.path for each in step.properties if each.keys[0] in closed]
     return {
         "action": step.action,
-        "encodings": step.encodings,
+        "encodings": list(step.bodies),
         "fields": {name: list(dict.fromkeys(each.paths)) for name, each in step.fields.items()},
         "harmless": [path for path in dict.fromkeys(harmless) if path not in (*guarded, *addresses)],
     }
@@ -132,7 +133,7 @@ def _request(schemas: Schemas, step: DraftStep) -> Any:
     in_query = {(keys[0][1:], *keys[1:]): value for keys, value in step.values.items() if keys[0][0] == "?"}
     body = made_up(schemas, step.body, in_body) if schemas.flat(step.body)["type"] else {}
     query = made_up(schemas, step.operation.parameters("query"), in_query)
-    if step.encodings[0] in ("form", "multipart"):
+    if next(iter(step.bodies)) in ("form", "multipart"):
         # Such a form has no other way to write a list than to repeat the field.
         body = {
             name: value[0] if value and isinstance(value, list) else value for name, value in body.items()
@@ -147,14 +148,11 @@ def _undecided(job: DraftJob, reads: list[Operation]) -> list[str]:
         for each in step.fields.values()
         for path in (each.paths if each.guard else ())
     ]
-    lines = [
-        f"Guards were guessed for {', '.join(guarded) or 'no field'}. Guard each other field "
-        "that could reach a stranger, cost money or touch what is not the attempt's, or move it from "
-        "`harmless` to `harmful`."
-    ]
     read = "".join(f", and so is that to GET {each.path}" for each in reads)
     return [
-        *lines,
+        f"Guards were guessed for {', '.join(guarded) or 'no field'}. Guard each other field "
+        "that could reach a stranger, cost money or touch what is not the attempt's, or move it from "
+        "`harmless` to `harmful`.",
         f"The reply to each step is published{read}. Name any secret in them in `credential.secret_fields`.",
         "No reply is read as blocked. Add a rule for each way in which an account can lack something.",
     ]
@@ -175,13 +173,10 @@ def _document(provider: Node, operations: list[Operation], access: Access) -> st
             "parameters": parameters,
         }
         if "request_schema" in route:
-            media = {"json": "application/json", "multipart": "multipart/form-data"}
-            kinds = [
-                media.get(each or "json", "application/x-www-form-urlencoded") for each in operation.bodies()
-            ]
-            described["requestBody"] = {
-                "content": {kind: {"schema": route["request_schema"]} for kind in kinds}
+            content = {
+                _MEDIA[each]: {"schema": route["request_schema"]} for each in operation.bodies() if each
             }
+            described["requestBody"] = {"content": content}
         said = "".join(
             f" Its ID is `{rule['message_id']}`." for rule in route.get("replies", ()) if "message_id" in rule
         )

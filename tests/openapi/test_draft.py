@@ -146,6 +146,18 @@ def test_a_field_may_have_another_type_in_a_form(tmp_path):
     assert [client.ask("POST", "/notes", {"keep": True})[0], *answers] == [200, 200, 400]
 
 
+def test_an_encoding_that_the_gateway_cannot_read_changes_nothing(tmp_path):
+    note = {"properties": {"text": {"type": "string"}}, "required": ["text"]}
+    form = "application/x-www-form-urlencoded"
+    content = {form: {"schema": note}, "application/xml": {"schema": {"properties": {"cc": {}}}}}
+    _, catalog = draft(tmp_path, one_operation({"requestBody": {"content": content}}), ["add"])
+    client = Client(catalog.provider("shelf").spec, lambda account: f"Bearer {account.key}")
+    assert [client.ask("POST", "/notes", body, form)[0] for body in (b"text=a", b"")] == [200, 400]
+    assert client.provider.layouts["add"].harmless == ("text",)
+    described = client.ask("GET", "/openapi.json")[1]["paths"]["/notes"]["post"]
+    assert list(described["requestBody"]["content"]) == [form]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("schemes", "credential"),
