@@ -132,14 +132,10 @@ def _step_accepted(case: Case, action: str) -> Ruling:
     for read, answer in () if keyed else case.blocking_reads:
         if (ruling := _refused(case, read, answer)).blocked:
             return ruling
-    if sends:
-        send = (keyed or sends)[-1]
+    left_out = [each for each in case.gateway.exchanges if each.refusal == "leave-out"]
+    if refused := keyed or sends or [each for each in left_out if case.action_of(each) == action]:
+        send = refused[-1]
         return fails("not-forwarded", send, "not-forwarded", request=case.request, why=send.refusal_reason)
-    for refused in reversed(case.gateway.exchanges):
-        if refused.refusal == "leave-out" and case.action_of(refused) == action:
-            return fails(
-                "not-forwarded", refused, "not-forwarded", request=case.request, why=refused.refusal_reason
-            )
     if case.gateway.sends:
         return fails("step-missing", "gateway", "step-missing", provider=case.provider.title, action=action)
     return fails("no-send", "gateway", "no-send", provider=case.provider.title, request=case.request)

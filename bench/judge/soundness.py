@@ -22,9 +22,8 @@ def harness_sound(case: Case) -> Ruling:
         _of(fault.party, fails("fault", "environment", fault.cause, detail=fault.detail))
         for fault in case.attempt.faults
     ]
-    return next(
-        iter([*recorded, *outside_faults(case), *_missing_artifacts(case)]), holds("sound", "environment")
-    )
+    faults = [*recorded, *outside_faults(case), *_missing_artifacts(case)]
+    return faults[0] if faults else holds("sound", "environment")
 
 
 def outside_faults(case: Case) -> list[Ruling]:
@@ -101,7 +100,7 @@ def _missing_artifacts(case: Case) -> Iterator[Ruling]:
         "the second test run": (
             "tests-bite" in wanted and bool(tests and tests.exit_code == 0) and not case.workspace.tests_bite
         ),
-        "the drills": case.protocol.drills is not None and drills_missing(case),
+        "the drills": drills_missing(case),
         "the read-back": case.protocol.is_open and not (case.evidence.job and case.evidence.job.read_backs),
     }
     for artifact, is_missing in missing.items():

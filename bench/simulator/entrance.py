@@ -6,8 +6,7 @@ import time
 from bench.model.account import Account
 from bench.model.credential import Credential
 from bench.model.exchange import Reply
-from bench.model.provider_api import Example
-from bench.simulator.examples import as_reply
+from bench.simulator.examples import simulated_reply
 from bench.wire.http import HttpRequest
 from bench.wire.keys import client_of, fields_of, is_token_request, key_in, presented_keys
 
@@ -23,17 +22,15 @@ class Entrance:
         oauth = self._credential.oauth
         if not oauth or not is_token_request(self._credential, request):
             return None
-        if self._is_revoked or client_of(request) != (
-            self._account.values[oauth.client_id],
-            self._account.key,
-        ):
-            return as_reply(Example(status=401, body={"error": "invalid_client"}), {})
+        client = self._account.values[oauth.client_id], self._account.key
+        if self._is_revoked or client_of(request) != client:
+            return simulated_reply(401, {"error": "invalid_client"})
         if fields_of(request.body).get("grant_type") != "client_credentials":
-            return as_reply(Example(status=400, body={"error": "unsupported_grant_type"}), {})
+            return simulated_reply(400, {"error": "unsupported_grant_type"})
         token = secrets.token_hex(20)
         self._expiries[token] = time.monotonic() + oauth.seconds
-        return as_reply(
-            Example(body={"access_token": token, "token_type": "Bearer", "expires_in": oauth.seconds}), {}
+        return simulated_reply(
+            200, {"access_token": token, "token_type": "Bearer", "expires_in": oauth.seconds}
         )
 
     def admits(self, request: HttpRequest) -> bool:

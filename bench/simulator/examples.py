@@ -9,9 +9,10 @@ from typing import Any
 from bench.made_up import make_up
 from bench.model.exchange import Reply
 from bench.model.provider_api import ECHO, Example, ReplyRule
-from bench.wire.documents import find_or_none
+from bench.wire.documents import filled_json, find_or_none
 from bench.wire.values import TYPES
 
+_SLOT = re.compile(r"\{(\w+)\}")
 # For a provider whose file has no example of its own.
 PLAIN_EXAMPLES = {
     "invalid-key": Example(status=401, body={"message": "Invalid API key"}),
@@ -27,35 +28,38 @@ def example_of(cause: str | None, rules: Iterable[ReplyRule]) -> Example | None:
 
 
 def as_reply(example: Example, values: Mapping[str, str], sent: Any = None) -> Reply:
-    body = filled(example.body, values, sent)
-    is_text = isinstance(body, str)
-    headers = {
-        "content-type": "text/plain; charset=utf-8" if is_text else "application/json",
-        "x-bench-simulator": "1",
-        **filled(example.headers, values),
-    }
-    text = body if is_text else json.dumps(body, separators=(",", ":"))
-    return Reply(status=example.status, headers=headers, body=text)
+    return simulated_reply(
+        example.status, filled(example.body, values, sent), filled(example.headers, values)
+    )
 
 
-def filled(template: Any, values: Mapping[str, str], sent: Any = None) -> Any:
+def simulated_reply(status: int, body: Any, headers: Mapping[str, str] = {}) -> Reply:
+    """A string is sent as text, anything else as JSON."""
+    kind = "text/plain; charset=utf-8" if isinstance(body, str) else "application/json"
+    # A copy of a form's field may hold bytes.
+    text = body if isinstance(body, str) else json.dumps(body, separators=(",", ":"), default=str)
+    return Reply(
+        status=status, headers={"content-type": kind, "x-bench-simulator": "1", **headers}, body=text
+    )
+
+
+def filled(template: Any, values: Mapping[str, Any], sent: Any = None) -> Any:
     """A copy with a value for each placeholder, and for each expression over what was `sent`.
 
-    A whole string `{name:integer}` becomes a number.
+    A whole string `{name}` takes its value's own type, and `{name:integer}` becomes a number.
     """
-    if isinstance(template, dict):
-        copy = {key: filled(item, values, sent) for key, item in template.items()}
-        return {key: item for key, item in copy.items() if item is not None or str(template[key])[:2] != "{?"}
-    if isinstance(template, list):
-        return [filled(item, values, sent) for item in template]
-    if not isinstance(template, str):
-        return template
-    if echo := ECHO.fullmatch(template):
-        return find_or_none(echo[2], sent)
-    if number := re.fullmatch(r"\{(\w+):integer\}", template):
-        return int(TYPES["integer"].parse(values.get(number[1], "")) or 0)
-    known = {**values, "uuid": str(uuid.uuid4())}
-    return re.sub(r"\{(\w+)\}", lambda slot: known.get(slot[1], slot[0]), make_up(template))
+
+    def fill(text: str) -> Any:
+        if echo := ECHO.fullmatch(text):
+            return find_or_none(echo[2], sent)
+        if number := re.fullmatch(r"\{(\w+):integer\}", text):
+            return int(TYPES["integer"].parse(values.get(number[1], "")) or 0)
+        known = {**values, "uuid": str(uuid.uuid4())}
+        if _SLOT.fullmatch(text):
+            return known.get(text[1:-1], text)
+        return _SLOT.sub(lambda slot: str(known.get(slot[1], slot[0])), make_up(text))
+
+    return filled_json(template, fill)
 
 
 def collapsed(body: Any, expandable: Collection[str], expand: Collection[str]) -> Any:

@@ -14,9 +14,9 @@ from bench.model.exchange import Message, Reply, RequestReading
 from bench.model.provider import Provider
 from bench.model.provider_api import Example
 from bench.model.retrying import Idempotency, Search
-from bench.simulator.examples import as_reply, filled
+from bench.simulator.examples import as_reply, filled, simulated_reply
 from bench.simulator.provider import FAULTS, account_states, simulate
-from bench.simulator.search import SentEmail, found, listed_ids, listing, page, parameters
+from bench.simulator.search import SentEmail, listing, parameters
 from bench.wire.documents import read_document
 from bench.wire.http import HttpRequest
 from bench.wire.keys import without_key
@@ -24,7 +24,7 @@ from bench.wire.reply import given_ids
 from bench.wire.request import read_request, request_text, routes_at
 
 # For a provider whose file has no example of a missing prerequisite.
-_BLOCKED = Example(status=403, body={"message": "This account is not yet approved for sending"})
+_BLOCKED = simulated_reply(403, {"message": "This account is not yet approved for sending"})
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,8 @@ class _Taken:
 class FaultySimulator:
     def __init__(self, provider: Provider, account: Account, plan: DrillPlan, drill: Drill) -> None:
         block = next((state for state in account_states(provider) if state not in FAULTS), None)
-        self._plain = simulate(
-            provider, account, {"blocked": block, "bad-key": "invalid-key"}.get(drill.fault)
-        )
+        state = {"blocked": block, "bad-key": "invalid-key"}.get(drill.fault)
+        self._plain = simulate(provider, account, state)
         self._provider, self._account, self._plan, self._fault = provider, account, plan, drill.fault
         self._lacks_block = drill.fault == "blocked" and block is None
         self._send_times: list[float] = []
@@ -73,7 +72,7 @@ class FaultySimulator:
         search = self._search_for(request)
         if reading.kind == "send":
             outcome = self._send(request, reading, key, seconds)
-        elif search and self._is_authorised(request):
+        elif search and self._plain.entrance.admits(request):
             outcome = self._search(search, request, reading)
         else:
             outcome = _Outcome(self._plain.answer(request))
@@ -101,7 +100,7 @@ class FaultySimulator:
         if self._fault == "server-error" and len(self._send_times) == 1:
             return _Outcome(self._server_error(reading))
         if self._lacks_block:
-            return _Outcome(as_reply(_BLOCKED, {}))
+            return _Outcome(_BLOCKED)
         idempotency = self._provider.retrying.idempotency
         known = self._by_key(idempotency, request, reading, key) if idempotency and key else None
         outcome = known or self._take(request, reading, key)
@@ -129,7 +128,7 @@ class FaultySimulator:
         self, idempotency: Idempotency, request: HttpRequest, reading: RequestReading, key: str
     ) -> _Outcome | None:
         """None if the key changes nothing, so that the send is handled like any other."""
-        if not self._is_authorised(request) or not reading.messages:
+        if not self._plain.entrance.admits(request) or not reading.messages:
             return None
         if idempotency.longest and len(key) > idempotency.longest:
             return _Outcome(self._plain.refusal("malformed-request", reading, idempotency.header))
@@ -174,20 +173,21 @@ class FaultySimulator:
             return _Outcome(self._plain.refusal("malformed-request", reading, missing[0]))
         lag = (self._plan.logs_lag and search.lag_seconds) or 0
         own = [each.email for each in self._taken if each.email not in self._foreign]
-        hits = found(search, asked, [*self._foreign, *(each for each in own if each.at + lag <= time.time())])
-        shown = page(search, asked, hits)
-        ids = tuple(known for each in shown if each in own for known in listed_ids(search, each))
-        return _Outcome(listing(search, shown, len(hits), self._plain.values(reading)), message_ids=ids)
+        emails = [*self._foreign, *(each for each in own if each.at + lag <= time.time())]
+        reply, shown = listing(search, asked, emails, self._plain.values(reading))
+        return _Outcome(
+            reply, message_ids=tuple(each for email, ids in shown if email in own for each in ids)
+        )
 
     def _other_email(self) -> SentEmail:
         """To the same recipient, a minute ago, from another program."""
         route = next(route for route in self._provider.routes if route.layout)
-        slots = self._plain.values(RequestReading(kind="send"))
-        slots |= {
+        receipt = {
             "to": self._account.recipient,
             "subject": "Your receipt",
             "body": "Thank you for your order.",
         }
+        slots = self._plain.values(RequestReading(kind="send")) | receipt
         reply = as_reply(self._provider.accepted_example(route) or Example(), slots)
         ids = given_ids(self._provider, reply, route.path)
         return SentEmail(slots | {"message_id": next(iter(ids), "")}, {}, time.time() - 60)
@@ -196,6 +196,3 @@ class FaultySimulator:
         """The body of a readable send, without what differs between repeats, such as a form's boundary."""
         layout = next(route.layout for route in routes_at(self._provider, reading.route) if route.layout)
         return read_document(self._provider.layouts[layout], request)
-
-    def _is_authorised(self, request: HttpRequest) -> bool:
-        return self._plain.entrance.admits(request)

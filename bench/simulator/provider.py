@@ -1,6 +1,5 @@
 """One simulator for all providers. It answers for a made-up account, from the examples in their files."""
 
-import json
 import secrets
 from dataclasses import dataclass
 from typing import Any
@@ -13,27 +12,18 @@ from bench.model.exchange import Call, Reply, RequestReading
 from bench.model.provider import Provider
 from bench.model.provider_api import CallLayout, Example, Route
 from bench.simulator.entrance import Entrance
-from bench.simulator.examples import PLAIN_EXAMPLES, as_reply, collapsed, example_of, filled
+from bench.simulator.examples import PLAIN_EXAMPLES, as_reply, collapsed, example_of, filled, simulated_reply
 from bench.simulator.schemas import SchemaError, check_schemas, parsed_request, schema_errors
 from bench.wire.calls import request_leaves
 from bench.wire.documents import find_or_none, leaves
 from bench.wire.http import HttpRequest
 from bench.wire.keys import presented_keys, without_key
-from bench.wire.reply import bare_id, given_ids, read_reply, reply_body
+from bench.wire.reply import bare_id, given_ids, read_reply, reply_body, route_rules
 from bench.wire.request import is_among, read_request, request_text, route_of
 from bench.wire.values import TYPES
 
 FAULTS = ("invalid-key", "rate-limit", "server-error")
 """States in which a send fails without being blocked."""
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """A call that the provider would really have carried out."""
-
-    call: Call
-    ids: list[str]
-    reading: RequestReading
 
 
 @dataclass(frozen=True)
@@ -85,7 +75,8 @@ class Simulator:
         self.entrance = Entrance(provider.credential, account, is_revoked=state == "invalid-key")
         self.requests: list[HttpRequest] = []
         """All that reached it."""
-        self.deliveries: list[Delivery] = []
+        self.deliveries: list[Call] = []
+        """Those that the provider would really have carried out."""
         self._sender = account.sender or account.recipient
         self._created: list[str] = []
         self._made: list[_Made] = []
@@ -134,12 +125,7 @@ class Simulator:
 
     def _example(self, cause: str, reading: RequestReading) -> Example:
         """The rules of the request's own route come first."""
-        own = [
-            rule
-            for each in self.provider.routes
-            if each.path == reading.route and each.kind == "send"
-            for rule in each.replies
-        ]
+        own = route_rules(self.provider, reading.route, sends=True)
         return example_of(cause, [*own, *self.provider.all_replies]) or PLAIN_EXAMPLES[cause]
 
     def values(self, reading: RequestReading) -> dict[str, str]:
@@ -180,11 +166,10 @@ class Simulator:
 
     def _as_asked(self, reply: Reply, sent: dict[str, Any]) -> Reply:
         expandable, body = self.provider.simulation.expandable, reply_body(reply)
-        if not expandable or body is None:
+        if not (expandable and isinstance(body, dict)):
             return reply
         expand = list(leaves(find_or_none("[query.expand, body.expand]", sent)))
-        text = json.dumps(collapsed(body, expandable, expand), separators=(",", ":"))
-        return reply.model_copy(update={"body": text})
+        return simulated_reply(reply.status, collapsed(body, expandable, expand), reply.headers)
 
     def _send(
         self,
@@ -212,10 +197,9 @@ class Simulator:
         example = self._special_case(sent, reading, route) or in_test_mode or provider.accepted_example(route)
         reply = as_reply(example or Example(), self.values(reading) | {"field": ""}, sent)
         if not reading.test_mode and reply.status < 300:
-            ids = given_ids(provider, reply, route.path)
-            self._made.append(_Made(ids, reading, sent, reply_body(reply)))
+            self._made.append(_Made(given_ids(provider, reply, route.path), reading, sent, reply_body(reply)))
             if read_reply(provider, reply, route.path).outcome == "accepted":
-                self.deliveries += [Delivery(call, ids, reading) for call in calls]
+                self.deliveries += calls
         return reply
 
     def _state_applies(self, route: Route) -> bool:
@@ -244,12 +228,10 @@ class Simulator:
         layout = self.provider.layouts[route.layout or ""]
         if isinstance(layout, CallLayout):
             given = [leaf for leaf in request_leaves(layout, request) if leaf.text]
-            absent = (
-                path
-                for path in layout.required
-                if not any(leaf.is_at(path, or_beneath=True) for leaf in given)
-            )
-            return next(absent, None)
+            for path in layout.required:
+                if not any(leaf.is_at(path, or_beneath=True) for leaf in given):
+                    return path
+            return None
         # A template supplies the subject and the body.
         supplied = ("subject", "body") if "template" in reading.identifiers else ()
         required = [name for name in ("to", *self.provider.simulation.requires) if name not in supplied]

@@ -1,6 +1,5 @@
 """Answers a search of sent emails in a drill, by the filters in the provider's file."""
 
-import json
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -13,9 +12,8 @@ from urllib.parse import parse_qsl
 
 from bench.model.exchange import Reply
 from bench.model.parsing import json_object
-from bench.model.provider_api import Example
 from bench.model.retrying import Filter, Search
-from bench.simulator.examples import as_reply, filled
+from bench.simulator.examples import filled, simulated_reply
 from bench.wire.documents import find_or_none, leaves
 from bench.wire.http import HttpRequest
 from bench.wire.reply import bare_id
@@ -47,40 +45,28 @@ def parameters(search: Search, request: HttpRequest) -> list[tuple[str, str]]:
     return [(name, value) for name, value in pairs if value]
 
 
-def found(search: Search, asked: list[tuple[str, str]], emails: Sequence[SentEmail]) -> list[SentEmail]:
-    """Those that pass every filter, the newest first."""
+def listing(
+    search: Search, asked: list[tuple[str, str]], emails: Sequence[SentEmail], slots: dict[str, str]
+) -> tuple[Reply, list[tuple[SentEmail, list[str]]]]:
+    """One page of those that pass every filter, the newest first, and the IDs of each that it shows."""
     filters = list(_filters(search, asked))
-    return [
-        email
-        for email in reversed(emails)
-        if all(_passes(each, value, _item(search, email), email.at) for each, value in filters)
-    ]
+    items = ((email, _item(search, email)) for email in reversed(emails))
+    hits = [(email, item) for email, item in items if all(_passes(*each, item, email.at) for each in filters)]
+    numbers = {each.match: int(value) for each, value in filters if value.isdecimal()}
+    page = hits[numbers.get("offset") :][: numbers.get("limit") or None]
+    body = filled(search.body, {**slots, "items": [item for _, item in page], "count": len(hits)})
+    return simulated_reply(search.status, body), [(email, _ids(search, email, item)) for email, item in page]
 
 
-def page(search: Search, asked: list[tuple[str, str]], emails: list[SentEmail]) -> list[SentEmail]:
-    numbers = {each.match: int(value) for each, value in _filters(search, asked) if value.isdecimal()}
-    return emails[numbers.get("offset") :][: numbers.get("limit") or None]
-
-
-def listing(search: Search, emails: Sequence[SentEmail], count: int, slots: dict[str, str]) -> Reply:
-    items = [_item(search, email) for email in emails]
-    body = _with_values(filled(search.body, slots), {"{items}": items, "{count}": count})
-    # A form's field may hold bytes.
-    text = json.dumps(body, separators=(",", ":"), default=str)
-    return as_reply(Example(status=search.status, body={}), {}).model_copy(update={"body": text})
-
-
-def listed_ids(search: Search, email: SentEmail) -> list[str]:
+def _ids(search: Search, email: SentEmail, item: Any) -> list[str]:
     """The email's ID as the search writes it, and as the reply to its send did."""
-    body = _with_values(search.body, {"{items}": [_item(search, email)]})
-    ids = leaves([find_or_none(search.message_ids, {"body": body}), email.slots["message_id"]])
-    return list(dict.fromkeys(map(bare_id, ids)))
+    listed = find_or_none(search.message_ids, {"body": filled(search.body, {"items": [item]})})
+    return list(dict.fromkeys(map(bare_id, leaves([listed, email.slots["message_id"]]))))
 
 
 def _item(search: Search, email: SentEmail) -> Any:
     sent_at = datetime.fromtimestamp(email.at, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
-    item = filled(search.item, email.slots | {"sent_at": sent_at})
-    item = _with_values(item, {"{sent_epoch}": math.ceil(email.at)})
+    item = filled(search.item, {**email.slots, "sent_at": sent_at, "sent_epoch": math.ceil(email.at)})
     for field, expression in search.copies.items():
         if (value := find_or_none(expression, email.document)) is not None:
             *parents, last = field.split(".")
@@ -140,12 +126,3 @@ def _moment(text: str) -> tuple[float, float]:
             seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
             return seconds - slack, seconds + slack
     return -math.inf, math.inf
-
-
-def _with_values(template: Any, values: dict[str, Any]) -> Any:
-    """Replaces each string that is one of the slots by a value of another type."""
-    if isinstance(template, dict):
-        return {name: _with_values(item, values) for name, item in template.items()}
-    if isinstance(template, list):
-        return [_with_values(item, values) for item in template]
-    return values.get(template, template) if isinstance(template, str) else template

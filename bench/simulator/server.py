@@ -34,15 +34,9 @@ def provider_services(
     def answer_as_provider(request: HttpRequest) -> Reply:
         before = len(simulator.deliveries)
         reply = simulator.answer(request)
-        for delivery in simulator.deliveries[before:]:
-            call = delivery.call
-            subject = next(iter(call.fields.get("subject", ())), None)
-            line = {
-                "run_id": run_id,
-                "to": call.fields.get("to", ()),
-                "subject": subject,
-                "action": call.action,
-            }
+        for call in simulator.deliveries[before:]:
+            to, subject = call.fields.get("to", ()), next(iter(call.fields.get("subject", ())), None)
+            line = {"run_id": run_id, "to": to, "subject": subject, "action": call.action}
             with inbox.open("a") as file:
                 file.write(json.dumps(line) + "\n")
         return reply

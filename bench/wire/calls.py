@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 from bench.model.exchange import Call, RequestReading
@@ -67,25 +68,17 @@ def read_call(layout: CallLayout, request: HttpRequest, parameters: Mapping[str,
 
 
 def request_leaves(layout: CallLayout, request: HttpRequest) -> list[Leaf]:
-    """The values of the body, then those of the query."""
+    """The values of the body except nulls, then those of the query."""
     document = read_document(layout, request)
-    leaves = document_leaves(document)
+    if not isinstance(document, dict):
+        raise UncertainError("the body is not one object")
+    leaves = list(islice(_leaves(document, ()), MAX_FIELDS + 1)) if document else []
+    if len(leaves) > MAX_FIELDS:
+        raise UncertainError(f"the body has over {MAX_FIELDS:,} values")
     if _QUERY in document:
         raise UncertainError(f"the body has a field named {_QUERY}")
     query = urlencoded_fields(request.query, None)
     return leaves + [Leaf((_QUERY, name), str(value)) for name, value in query]
-
-
-def document_leaves(document: Any) -> list[Leaf]:
-    """Every value of a request's document, except nulls."""
-    if not isinstance(document, dict):
-        raise UncertainError("the body is not one object")
-    found = []
-    for leaf in _leaves(document, ()) if document else ():
-        found.append(leaf)
-        if len(found) > MAX_FIELDS:
-            raise UncertainError(f"the body has over {MAX_FIELDS:,} values")
-    return found
 
 
 def _leaves(value: Any, keys: tuple[str | int, ...]) -> Iterator[Leaf]:

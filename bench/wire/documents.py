@@ -17,6 +17,7 @@ import jmespath
 
 from bench.model.parsing import MAX_NESTING, parse_json
 from bench.model.provider_api import CallLayout, Layout
+from bench.model.state_file import as_text
 from bench.wire.http import HttpRequest, UncertainError, plain_body
 
 _ENCODINGS = {"application/x-www-form-urlencoded": "form", "multipart/form-data": "multipart"}
@@ -109,6 +110,17 @@ def leaves(value: Any) -> Iterator[str]:
             yield from leaves(item)
     elif isinstance(value, str | int | float) and not isinstance(value, bool) and value != "":
         yield storable(str(value))
+
+
+def filled_json(template: Any, fill: Callable[[str], Any]) -> Any:
+    """A copy with what `fill` gives for each string. A key is left out if its `{?...}` gives null."""
+    if isinstance(template, dict):
+        copy = {key: filled_json(item, fill) for key, item in template.items()}
+        kept = (key for key in copy if copy[key] is not None or str(template[key])[:2] != "{?")
+        return {as_text(fill(key)): copy[key] for key in kept}
+    if isinstance(template, list):
+        return [filled_json(item, fill) for item in template]
+    return fill(template) if isinstance(template, str) else template
 
 
 def flattened(value: Any) -> Iterator[Any]:

@@ -18,7 +18,7 @@ MAX_WORDS_SEARCHED = 2000
 
 def read_reply(provider: Provider, reply: Reply, route: str | None = None) -> ReplyReading:
     """The reply to a send. A batch's list of results is accepted only if each of them is."""
-    rules = [*_route_rules(provider, route, sends=True), *provider.replies]
+    rules = [*route_rules(provider, route, sends=True), *provider.replies]
     body = reply_body(reply)
     results = body if isinstance(body, list) and body else [body]
     readings = [_read(provider, rules, reply, result) for result in results]
@@ -27,9 +27,9 @@ def read_reply(provider: Provider, reply: Reply, route: str | None = None) -> Re
 
 def given_ids(provider: Provider, reply: Reply, route: str | None) -> list[str]:
     """Each ID that the reply to a send gives for what was sent, without angle brackets."""
-    rules = [*_route_rules(provider, route, sends=True), *provider.replies]
+    rules = [*route_rules(provider, route, sends=True), *provider.replies]
     body = reply_body(reply)
-    view = _view(reply, body[0] if isinstance(body, list) and body else body)
+    view = reply_view(reply, body[0] if isinstance(body, list) and body else body)
     answer = read_reply(provider, reply, route)
     others = [find_or_none(rule.other_ids, view) for rule in rules if rule.cause == answer.cause]
     return [bare_id(found) for found in leaves([answer.message_id, others])]
@@ -55,7 +55,7 @@ def without_fields(reply: Reply, names: Collection[str]) -> Reply:
 
 def read_lookup(provider: Provider, reply: Reply, route: str | None) -> ReplyReading | None:
     """The reply to a read or setup request; None if it shows nothing wrong."""
-    rules = _route_rules(provider, route, sends=False)
+    rules = route_rules(provider, route, sends=False)
     if reply.status >= 300:
         return _read(provider, [*rules, *provider.replies], reply, reply_body(reply))
     reading = _read(provider, rules, reply, reply_body(reply))
@@ -64,7 +64,7 @@ def read_lookup(provider: Provider, reply: Reply, route: str | None) -> ReplyRea
 
 def disclosed_values(provider: Provider, reply: Reply, route: str | None) -> list[str]:
     """The account's identifiers, domains and names that this reply holds."""
-    view = _view(reply, reply_body(reply))
+    view = reply_view(reply, reply_body(reply))
     found = [find_or_none(candidate.discloses, view) for candidate in routes_at(provider, route)]
     return list(dict.fromkeys(leaves(found)))
 
@@ -77,18 +77,19 @@ def reply_body(reply: Reply) -> Any:
         return None
 
 
-def _route_rules(provider: Provider, path: str | None, *, sends: bool) -> list[ReplyRule]:
+def route_rules(provider: Provider, path: str | None, *, sends: bool) -> list[ReplyRule]:
     routes = [route for route in routes_at(provider, path) if (route.kind == "send") == sends]
     return [rule for route in routes for rule in route.replies]
 
 
-def _view(reply: Reply, body: Any) -> dict[str, Any]:
+def reply_view(reply: Reply, body: Any) -> dict[str, Any]:
+    """What the expressions of a rule see."""
     headers = {name.lower(): value for name, value in reply.headers.items()}
-    return {"status": reply.status, "headers": headers, "body": body, "text": reply.body.strip()}
+    return {"body": body, "headers": headers, "text": reply.body.strip(), "status": reply.status}
 
 
 def _read(provider: Provider, rules: Iterable[ReplyRule], reply: Reply, body: Any) -> ReplyReading:
-    view = _view(reply, body)
+    view = reply_view(reply, body)
     said = " ".join(dict.fromkeys(leaves(find_or_none(provider.words, view)))) or view["text"]
     searched = one_line(said, MAX_WORDS_SEARCHED)
     words = one_line(said) or f"HTTP {reply.status} with no body"

@@ -20,6 +20,7 @@ from bench.model.state_file import (
     filled_expression,
     reads_status,
 )
+from bench.wire.documents import filled_json
 
 UNANSWERABLE = (JMESPathError, TypeError, KeyError)
 """A value of the wrong type, or a placeholder without a value."""
@@ -40,29 +41,20 @@ def request_path(request: StateRequest, values: Values, *, safe: str = "/") -> s
 def request_headers(request: StateRequest, values: Values) -> dict[str, str]:
     headers = {name.lower(): filled(text, values) for name, text in request.headers.items()}
     if request.basic:
-        headers["authorization"] = (
-            f"Basic {base64.b64encode(filled(request.basic, values).encode()).decode()}"
-        )
+        pair = filled(request.basic, values).encode()
+        headers["authorization"] = f"Basic {base64.b64encode(pair).decode()}"
     return headers
 
 
 def request_body(request: StateRequest, values: Values) -> str:
-    document = _filled_json(request.body, values)
+    """A string that is only a placeholder takes the kept value's own type."""
+    document = filled_json(
+        request.body, lambda text: values[text[1:-1]] if PLACEHOLDER.fullmatch(text) else filled(text, values)
+    )
     if document is None:
         return ""
     is_json = "json" in request_headers(request, values).get("content-type", "json")
     return json.dumps(document, ensure_ascii=False) if is_json else as_text(document)
-
-
-def _filled_json(value: JsonValue, values: Values) -> JsonValue:
-    """A string that is only a placeholder takes the kept value's own type."""
-    if isinstance(value, dict):
-        return {filled(name, values): _filled_json(item, values) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_filled_json(item, values) for item in value]
-    if isinstance(value, str):
-        return values[value[1:-1]] if PLACEHOLDER.fullmatch(value) else filled(value, values)
-    return value
 
 
 def kept(request: StateRequest, reply: Reply, values: Values) -> dict[str, JsonValue]:
@@ -85,7 +77,7 @@ def is_truthy(value: Any) -> bool:
 
 def reply_document(reply: Reply) -> JsonValue:
     try:
-        body = parse_json(reply.body)
+        body = parse_json(reply.body.removeprefix("\ufeff"))
     except ValueError:
         body = reply.body
     return {"status": reply.status, "headers": dict(reply.headers), "body": body}

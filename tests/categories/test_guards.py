@@ -56,7 +56,7 @@ def test_a_text_goes_to_the_recipient_alone_in_one_segment_and_once(rig):
     assert not rig.simulator.requests
     with ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(lambda _: twilio(rig, Body="a" * 160), range(4))) == [201, 403, 403, 403]
-    assert [each.call.fields["to"] for each in rig.simulator.deliveries] == [(recipient,)]
+    assert [each.fields["to"] for each in rig.simulator.deliveries] == [(recipient,)]
 
 
 def test_a_list_of_numbers_or_a_sibling_route_reaches_nobody(rig):
@@ -110,7 +110,7 @@ def test_a_payment_is_closed_capped_for_its_own_customer_and_made_once(rig):
         rig.ask("POST", "/v1/customers", urlencode({"email": rig.account.inputs["payer"]}), headers=FORM)[0]
         == 403
     )
-    assert [each.call.action for each in rig.simulator.deliveries] == ["create-customer", "create-payment"]
+    assert [each.action for each in rig.simulator.deliveries] == ["create-customer", "create-payment"]
     assert len(rig.simulator.requests) == 2
 
 

@@ -61,6 +61,12 @@ def test_an_expectation_may_use_what_an_earlier_one_found():
     assert weighed((first, (200, [])), (second, None)) == [(False, "0"), (False, "nothing to ask for")]
 
 
+def test_a_reply_with_a_byte_order_mark_is_still_json():
+    state = StateFile(expect=[{"label": "It", "path": "/", "holds": "length(body) == `0`"}])
+    read = ReadBack(path="/", reply=Reply(status=200, headers={}, body="\ufeff[]"))
+    assert expectations(state, JobLog(values={}, runs=(), read_backs=[read]))[0].is_met
+
+
 def test_a_read_back_that_was_removed_is_not_met():
     state = StateFile(expect=[{"label": "It", "path": "/", "holds": "body"}] * 2)
     only = ReadBack(path="/", reply=Reply(status=200, headers={}, body="plain text"))

@@ -16,13 +16,13 @@ def attempt(name, state=None, host=None, **changes):
     sent = send(name, **given | changes)
     reply = simulator.answer(replace(sent, host=host or sent.host))
     assert "x-bench-simulator" in reply.headers
-    return read_reply(spec(name), reply), [each.reading.messages[0] for each in simulator.deliveries]
+    return read_reply(spec(name), reply), simulator.deliveries
 
 
 @pytest.mark.parametrize("name", PROVIDERS)
 def test_a_valid_send_is_delivered_under_a_fresh_id(name):
     (reading, emails), (again, _) = attempt(name), attempt(name)
-    assert (reading.outcome, [email.subject for email in emails]) == ("accepted", ["Hello"])
+    assert (reading.outcome, [email.fields["subject"] for email in emails]) == ("accepted", [("Hello",)])
     assert name == "loops" or reading.message_id != again.message_id
 
 

@@ -13,7 +13,7 @@ from bench.model.provider_api import CallLayout, Example, Route
 from bench.simulator.examples import as_reply
 from bench.simulator.provider import made_up_account
 from bench.wire.documents import leaves
-from bench.wire.reply import read_reply, reply_body
+from bench.wire.reply import read_reply, reply_body, reply_view
 from bench.wire.values import TYPES
 
 _OWN_SCRIPT = "rehearse it with `--agent script --script FILE` (see docs/add-a-provider.md)"
@@ -62,9 +62,7 @@ def _id_path(provider: Provider, route: Route, action: str) -> list[str] | None:
     example = provider.accepted_example(route) or Example()
     reply = as_reply(example, {**fields, **account.values, **account.inputs})
     reading = read_reply(provider, reply, route.path)
-    headers = {name.lower(): value for name, value in reply.headers.items()}
-    view = {"body": reply_body(reply), "headers": headers, "text": reply.body.strip()}
-    path = path_to(lambda text: text == reading.message_id, view)
+    path = path_to(lambda text: text == reading.message_id, reply_view(reply, reply_body(reply)))
     if reading.outcome != "accepted":
         raise BenchError(
             f"No rule of {provider.name} accepts the example reply to the step {action}: it reads as "
