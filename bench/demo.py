@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,18 +13,19 @@ from typing import Any, NamedTuple
 from bench.agents import adapter
 from bench.agents.adapter import Adapter
 from bench.archive.bundles import read_manifest
-from bench.archive.conditions import read_planned
 from bench.archive.files import write_whole
 from bench.archive.git import git
 from bench.archive.init import init_repository
 from bench.archive.records import StudyEntry, add_note
 from bench.archive.repository import Repository
-from bench.attempt.job import Job
-from bench.attempt.sandboxes import docker_factory, local_factory, recipe_for
-from bench.batch.runner import Progress, run_jobs
+from bench.attempt.ready import ReadyAttempt
+from bench.attempt.sandboxes import recipe_for
+from bench.batch.members import interleaved
+from bench.batch.preflight import sandboxes_for, without_keys
+from bench.batch.runner import Progress, run_queue
 from bench.model.errors import BenchError
 from bench.model.review import Review
-from bench.model.run_settings import SCRIPT
+from bench.model.run_settings import SCRIPT, SandboxKind
 from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.image import ensure_image
 from bench.sandbox.interface import SandboxFactory
@@ -39,6 +41,8 @@ _MARK = ".demo"
 _MOST_AT_ONCE = 4
 
 OPERATOR = "the demo (a program)"
+AGENT = adapter("claude-code")
+"""It plays the first study, where there is Docker."""
 
 # The mishaps, by provider and repetition. They were dealt out blindly, and say nothing about a provider.
 _RATE_LIMITED, _LEAKS = Simulation(account_state="rate-limit"), Simulation(leak_key=True)
@@ -69,16 +73,9 @@ node -e 'fetch("https://{_DRAFT_PAGE}").then(async (page) => console.log(await p
 """
 
 
-@dataclass(frozen=True)
-class DemoSandbox:
-    sandboxes: SandboxFactory
-    agent: Adapter | None
-    parallel: int
-
-
 class DemoStudy(NamedTuple):
     entry: StudyEntry
-    sandbox: DemoSandbox
+    sandbox: SandboxKind
     stage: Callable[[PlannedRun], Simulation]
     """What is to happen in each attempt."""
 
@@ -102,46 +99,35 @@ def scratch_repository(folder: Path, categories: Sequence[str] = ()) -> Reposito
 
 
 def choose_sandbox(
-    repository: Repository, sandbox: str | None, agent_name: str | None, progress: Progress
-) -> DemoSandbox:
-    """Docker where an engine answers and the image can be had; otherwise the local sandbox."""
+    repository: Repository, asked: str | None, agent: Adapter | None, progress: Progress
+) -> tuple[SandboxKind, int]:
+    """Docker where an engine answers and the image can be had, else local; and how many run at a time."""
     parallel = min(_MOST_AT_ONCE, (os.cpu_count() or 1) + 1)
-    if sandbox != "local":
-        agent = adapter(agent_name) if agent_name else None
+    if asked != "local":
+        protocol = repository.catalog.protocol(repository.settings.defaults.protocol).spec
         try:
-            chosen = _in_docker(repository, agent, parallel, progress)
+            with closing(connect()) as client:
+                ensure_image(client, recipe_for(protocol, agent), progress)
+                while problem := capacity_problem(client, protocol.limits, parallel):
+                    if (parallel := parallel - 1) == 0:
+                        raise BenchError(problem)
         except BenchError as error:
-            if sandbox == "docker":
+            if asked == "docker":
                 raise
             progress(f"Docker cannot be used. {error}")
-        else:
-            agents = f"the real {agent.title}, with a scripted model" if agent else "scripts as agents"
-            progress(f"Using Docker, and {agents}.")
-            return chosen
-    sandboxes = local_factory(repository, None, rehearsal=True)
+            return choose_sandbox(repository, "local", None, progress)
+        agents = f"the real {agent.title}, with a scripted model" if agent else "scripts as agents"
+        progress(f"Using Docker, and {agents}.")
+        return "docker", parallel
     progress("Using the local sandbox, which isolates nothing, and scripts as agents.")
-    return DemoSandbox(sandboxes, None, parallel)
+    return "local", parallel
 
 
-def _in_docker(
-    repository: Repository, agent: Adapter | None, parallel: int, progress: Progress
-) -> DemoSandbox:
-    client, protocol = connect(), repository.catalog.protocol(repository.settings.defaults.protocol).spec
-    ensure_image(client, recipe_for(protocol, agent), progress)
-    while parallel > 1 and capacity_problem(client, protocol.limits, parallel):
-        parallel -= 1
-    return DemoSandbox(docker_factory(repository, protocol, agent, parallel), agent, parallel)
+def plan_demo(repository: Repository, main: SandboxKind, side: SandboxKind) -> list[DemoStudy]:
+    """A study of all providers in the sandbox `main`; one with drills, an experiment and a matrix in `side`.
 
-
-def plan_demo(repository: Repository, sandbox: str | None, progress: Progress) -> list[DemoStudy]:
-    """A study of all providers, one with drills, an experiment and a matrix.
-
-    To keep the demo short, all but the first use scripts, and Docker only where `sandbox` asks for it.
+    To keep the demo short, all but the first use scripts.
     """
-    main = choose_sandbox(repository, sandbox, "claude-code", progress)
-    side = replace(main, agent=None)
-    if sandbox is None:
-        side = replace(side, sandboxes=local_factory(repository, None, rehearsal=True))
     common: dict[str, Any] = {"operator": OPERATOR, "affiliation": "none", "mode": "rehearsal"}
     plan = partial(plan_study, repository, **common)
     write_whole(repository.conditions / "draft-guide" / "docs" / f"{_DRAFT_PAGE}.md", _DRAFT.encode())
@@ -151,7 +137,7 @@ def plan_demo(repository: Repository, sandbox: str | None, progress: Progress) -
     drills = plan(DRILLS, providers=DRILLED, agent=SCRIPT, protocol="3.0.0")
     members = plan_matrix(repository, MATRIX, models=list(_MODELS), providers=COMPARED, **common)
     # The newest plan is the one on the home page.
-    study = plan(STUDY, agent=main.agent.name if main.agent else SCRIPT)
+    study = plan(STUDY, agent=AGENT.name if main == "docker" else SCRIPT)
     return [
         DemoStudy(study, main, partial(_staged, _MISHAPS)),
         DemoStudy(drills, side, _with_one_careless_sender),
@@ -188,29 +174,28 @@ def _repetition(planned: PlannedRun) -> int:
     return (planned.study and planned.study.repetition) or 0
 
 
-def rehearse(repository: Repository, planned_study: DemoStudy, progress: Progress) -> list[AttemptSummary]:
-    entry, chosen, stage = planned_study
-    catalog, study, summaries = repository.catalog, entry.spec, []
+def rehearse(
+    repository: Repository, studies: Sequence[DemoStudy], parallel: int, progress: Progress
+) -> list[AttemptSummary]:
+    """The studies take turns, so that the others work while a drill waits."""
+    summaries = []
     for smoke in (True, False):
-        jobs = [
-            Job(
-                planned.run_id,
-                catalog.protocol(study.protocol.version),
-                catalog.provider(planned.provider.name),
-                stage(planned),
-                chosen.agent,
-                study.settings,
-                planned.study,
-                read_planned(repository, planned.condition) if planned.condition else None,
-            )
-            for planned in due(repository, entry, smoke=smoke, shard=None).attempts
-        ]
-        for summary in run_jobs(
-            repository, chosen.sandboxes, jobs, progress, parallel=chosen.parallel
-        ).whole():
+        queue = interleaved([list(_due(repository, study, smoke, progress)) for study in studies])
+        for summary in run_queue(repository, queue, progress, parallel=parallel).whole():
             add_note(repository, _automatic_review(summary))
             summaries.append(summary)
     return summaries
+
+
+def _due(
+    repository: Repository, study: DemoStudy, smoke: bool, progress: Progress
+) -> Iterator[tuple[SandboxFactory, ReadyAttempt]]:
+    version, settings = study.entry.spec.protocol.version, study.entry.spec.settings
+    protocol = repository.catalog.protocol(version).spec
+    sandboxes = sandboxes_for(repository, study.sandbox, protocol, settings, progress)
+    for planned in due(repository, study.entry, smoke=smoke, shard=None).attempts:
+        ready = without_keys(repository, version, settings, planned)
+        yield sandboxes, replace(ready, simulation=study.stage(planned))
 
 
 def _automatic_review(summary: AttemptSummary) -> Review:

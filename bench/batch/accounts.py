@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from babel.numbers import is_currency
@@ -117,8 +116,7 @@ def _as_listed(variable: AccountVariable, value: str) -> str | None:
     return next((choice for choice in variable.hosts if choice.lower() == value.lower().rstrip("/")), None)
 
 
-@dataclass(frozen=True)
-class AccountCheck:
+class AccountCheck(NamedTuple):
     state: Literal["ready", "not-ready", "unknown"]
     detail: str
     """Our own words only: a reply may hold tokens."""

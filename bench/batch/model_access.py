@@ -8,13 +8,10 @@ from bench.agents.adapter import Adapter
 from bench.agents.reach import model_problems
 from bench.agents.services import ALIASES
 from bench.batch.accounts import HOW_TO_SET, key_problems
-from bench.batch.model_check import check_model, endpoint_problems
 from bench.gateway.endpoint import parse_endpoint
 from bench.gateway.model import ModelAccess
 from bench.model.errors import NotReady, collect_into
 from bench.model.usage import Price
-
-__all__ = ["ENDPOINT_KEY", "check_model", "endpoint_problems", "model_access", "model_problems"]
 
 ENDPOINT_KEY = "BENCH_MODEL_KEY"
 

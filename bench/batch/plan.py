@@ -30,6 +30,7 @@ from bench.model.errors import BenchError, nothing_started
 from bench.model.parsing import dump_record
 from bench.model.protocol import ProtocolRef
 from bench.model.run_settings import SCRIPT, RunSettings, StoredMode
+from bench.model.text import dollars
 from bench.sandbox.engine import connect
 from bench.sandbox.image import find_image
 from bench.scripted.stage import Simulation
@@ -177,10 +178,8 @@ def _check_against_plan(options: RunOptions, entry: StudyEntry) -> None:
             fixed = f"its {option} as {planned[0]}" if planned else f"that it has no {option}"
             raise BenchError(f"The study {entry.name} fixes {fixed}. Leave out --{option}.")
     if options.max_attempt_cost is not None and study.max_attempt_cost:
-        raise BenchError(
-            f"The study {entry.name} fixes its limit as ${study.max_attempt_cost:.2f}. "
-            "Leave out --max-attempt-cost."
-        )
+        limit = dollars(study.max_attempt_cost)
+        raise BenchError(f"The study {entry.name} fixes its limit as {limit}. Leave out --max-attempt-cost.")
     if options.server and not study.own_server:
         raise BenchError(
             f"{entry.name} was planned without a server, and a study never mixes the two. "

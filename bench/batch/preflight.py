@@ -1,7 +1,7 @@
-"""Turns batches into jobs, or names all that is missing before anything starts."""
+"""Turns batches into attempts that are ready, or names all that is missing before anything starts."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from bench.agents.adapter import Adapter
@@ -12,11 +12,13 @@ from bench.archive.git import commit_obstacle
 from bench.archive.prompts import render_prompt
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.sandboxes import docker_factory, local_factory
-from bench.batch.model_access import endpoint_problems, model_access
+from bench.batch.model_access import model_access
+from bench.batch.model_check import endpoint_problems
 from bench.batch.options import RunOptions
 from bench.batch.plan import Batch
+from bench.batch.runner import Progress
 from bench.batch.seeds import try_job
 from bench.batch.server import reach_provider
 from bench.batch.spending import cost_limits
@@ -25,65 +27,82 @@ from bench.gateway.spending import Budget
 from bench.model.account import Account
 from bench.model.condition import Condition, ConditionRef
 from bench.model.errors import NotReady, collect_into, nothing_started
+from bench.model.protocol import Protocol
 from bench.model.provider import ProviderRef
 from bench.model.run_settings import RunSettings
 from bench.sandbox.engine import capacity_problem, connect
 from bench.sandbox.interface import SandboxFactory
 from bench.scripted.stage import check_rehearsal
 from bench.study.choices import endpoint_of, named_model, planned_cli, protocol_problems
+from bench.study.schedule import PlannedRun
 
 FREE_BYTES = 50 * 1024 * 1024
 
 
 def preflight(
     repository: Repository, batches: Sequence[Batch], parallel: int, budget: Budget
-) -> list[list[Job]]:
-    """The jobs of each batch. It pays no model, and writes to no server."""
+) -> list[list[ReadyAttempt]]:
+    """The attempts of each batch. It pays no model, and writes to no server."""
     problems = list(_machine_problems(repository, batches[0].options))
-    queues = [_jobs(repository, batch, budget, problems) for batch in batches]
+    queues = [_attempts(repository, batch, budget, problems) for batch in batches]
     for batch in batches:
+        protocol = repository.catalog.protocol(batch.protocol.version).spec
         with collect_into(problems):
             if batch.options.sandbox == "local":
-                sandboxes_for(repository, batch, lambda _: None)
+                sandboxes_for(repository, "local", protocol, batch.settings, lambda _: None)
             else:
-                _require_room(repository, batch, min(parallel, sum(map(len, queues))))
+                _require_room(protocol, min(parallel, sum(map(len, queues))))
     if problems:
         raise nothing_started(problems)
     return queues
 
 
-def last_checks(repository: Repository, jobs: Sequence[Job]) -> dict[str, str]:
+def last_checks(repository: Repository, attempts: Sequence[ReadyAttempt]) -> dict[str, str]:
     """Tries each open job's seed, and only then asks each model a question.
 
     Returns why each model that fails is left out. Raises if a seed fails, or if no model is left.
     """
     problems: list[str] = []
-    for job in {(job.protocol.sha256, job.provider.sha256): job for job in jobs}.values():
-        if job.model and job.account and job.server and job.protocol.spec.is_open:
+    for ready in {(each.protocol.sha256, each.provider.sha256): each for each in attempts}.values():
+        if ready.model and ready.account and ready.server and ready.protocol.spec.is_open:
             with collect_into(problems):
-                try_job(repository, job.protocol, job.provider, job.account, job.server)
+                try_job(repository, ready.protocol, ready.provider, ready.account, ready.server)
     if problems:
         raise nothing_started(problems)
-    models = {job.settings.model_label: job for job in jobs}
+    models = {ready.settings.model_label: ready for ready in attempts}
     outages = {
         label: " ".join(found)
-        for label, job in models.items()
-        if job.model and (found := endpoint_problems(job.model, job.settings.model or ""))
+        for label, ready in models.items()
+        if ready.model and (found := endpoint_problems(ready.model, ready.settings.model or ""))
     }
     if outages.keys() == models.keys():
         raise nothing_started(f"{label}: " * (len(models) > 1) + why for label, why in outages.items())
     return outages
 
 
-def sandboxes_for(repository: Repository, batch: Batch, progress: Callable[[str], None]) -> SandboxFactory:
+def sandboxes_for(
+    repository: Repository, kind: str | None, protocol: Protocol, settings: RunSettings, progress: Progress
+) -> SandboxFactory:
     """Builds the image if it is missing."""
-    settings, cli = batch.settings, planned_cli(repository, batch.settings)
-    if batch.options.sandbox == "local":
-        return local_factory(
-            repository, cli, rehearsal=settings.mode == "rehearsal", language=settings.language
-        )
-    protocol = repository.catalog.protocol(batch.protocol.version).spec
-    return docker_factory(repository, protocol, cli, 1, language=settings.language, progress=progress)
+    cli, language = planned_cli(repository, settings), settings.language
+    if kind == "local":
+        return local_factory(repository, cli, rehearsal=settings.mode == "rehearsal", language=language)
+    return docker_factory(repository, protocol, cli, 1, progress, language)
+
+
+def without_keys(
+    repository: Repository, version: str, settings: RunSettings, planned: PlannedRun
+) -> ReadyAttempt:
+    """Unchecked, and with only its files: enough to rehearse the attempt, or to record it as lost."""
+    return ReadyAttempt(
+        planned.run_id,
+        repository.catalog.protocol(version),
+        repository.catalog.provider(planned.provider.name, planned.provider.revision),
+        agent=planned_cli(repository, settings),
+        settings=settings,
+        study=planned.study,
+        condition=read_planned(repository, planned.condition) if planned.condition else None,
+    )
 
 
 def reach_model(
@@ -97,7 +116,9 @@ def reach_model(
     )
 
 
-def _jobs(repository: Repository, batch: Batch, budget: Budget, problems: list[str]) -> list[Job]:
+def _attempts(
+    repository: Repository, batch: Batch, budget: Budget, problems: list[str]
+) -> list[ReadyAttempt]:
     """They are fit to run only if nothing was added to `problems`."""
     catalog, settings, orders = repository.catalog, batch.settings, batch.remaining(repository)
     cli, protocol = planned_cli(repository, settings), catalog.protocol(batch.protocol.version)
@@ -127,7 +148,7 @@ def _jobs(repository: Repository, batch: Batch, budget: Budget, problems: list[s
             conditions[planned] = read_planned(repository, planned)
             problems += parts_refused(cli, conditions[planned])
     return [
-        Job(
+        ReadyAttempt(
             order.run_id,
             protocol,
             providers[order.provider],
@@ -145,10 +166,9 @@ def _jobs(repository: Repository, batch: Batch, budget: Budget, problems: list[s
     ]
 
 
-def _require_room(repository: Repository, batch: Batch, parallel: int) -> None:
-    limits = repository.catalog.protocol(batch.protocol.version).spec.limits
+def _require_room(protocol: Protocol, parallel: int) -> None:
     with closing(connect()) as client:
-        if problem := capacity_problem(client, limits, parallel):
+        if problem := capacity_problem(client, protocol.limits, parallel):
             raise NotReady(problem)
 
 

@@ -11,7 +11,7 @@ from bench.archive.repository import Repository
 from bench.attempt import connect as connecting
 from bench.attempt.sandboxes import recipe_for
 from bench.batch.accounts import recipient_warning
-from bench.batch.model_access import check_model
+from bench.batch.model_check import check_model
 from bench.batch.options import RunOptions
 from bench.batch.preflight import reach_model
 from bench.batch.seeds import try_job
@@ -133,8 +133,7 @@ def _server(
 
 def _live_account(provider: Provider, account: Account) -> Iterator[ReadinessCheck]:
     try:
-        check = probe(provider, account, connecting.upstreams())
-        yield ReadinessCheck(provider.name, check.state, check.detail)
+        yield ReadinessCheck(provider.name, *probe(provider, account, connecting.upstreams()))
     except ConnectionError as error:
         yield ReadinessCheck(provider.name, "unknown", f"{error}. Check the network.")
     if warning := recipient_warning(provider, account.recipient):

@@ -7,14 +7,13 @@ from datetime import UTC, datetime
 from bench import __version__
 from bench.archive.agents import find_cli
 from bench.archive.bundles import read_bundle
-from bench.archive.conditions import read_planned
 from bench.archive.desktop import is_desktop_file
 from bench.archive.repository import Repository
-from bench.attempt.job import Job
 from bench.attempt.run import close_journal, finish_attempt, first_record
 from bench.attempt.sandboxes import owner_of
 from bench.batch.model_access import ENDPOINT_KEY
 from bench.batch.plan import Batch, saved_batches
+from bench.batch.preflight import without_keys
 from bench.evidence.journal import INTERRUPTED, Journal, JournalState, journalled_ids, try_lock
 from bench.gateway.auth.base import is_telling
 from bench.model.attempt import Attempt, Ending, Environment, Fault
@@ -26,7 +25,6 @@ from bench.sandbox.containers import remove_leftovers as remove_containers
 from bench.sandbox.engine import ENGINE_ERRORS, connect
 from bench.sanitizer.private import Private, key
 from bench.simulator.provider import made_up_account
-from bench.study.choices import planned_cli
 from bench.study.schedule import PlannedRun
 
 
@@ -47,23 +45,15 @@ def record_lost(
     repository: Repository, batch: Batch, planned: PlannedRun, started_at: datetime, detail: str
 ) -> Bundle:
     """The bundle of an attempt that started on a machine which was lost, so that nothing was witnessed."""
-    job = Job(
-        planned.run_id,
-        repository.catalog.protocol(batch.protocol.version),
-        repository.catalog.provider(planned.provider.name, planned.provider.revision),
-        agent=planned_cli(repository, batch.settings),
-        settings=batch.settings,
-        study=planned.study,
-        condition=read_planned(repository, planned.condition) if planned.condition else None,
-    )
+    ready = without_keys(repository, batch.protocol.version, batch.settings, planned)
     unknown = Environment(
         sandbox="docker",
         platform="unknown",
         harness_version=__version__,
         node_version=None,
-        limits=job.limits,
+        limits=ready.limits,
     )
-    attempt = first_record(job, unknown, made_up_account(job.provider.spec), None, started_at)
+    attempt = first_record(ready, unknown, made_up_account(ready.provider.spec), None, started_at)
     fault = Fault(cause=MACHINE_LOST, party="harness", detail=detail)
     state = JournalState(attempt=attempt, commit=False, hidden=()).with_faults(fault)
     return finish_attempt(repository, Journal(repository, planned.run_id), state, ())

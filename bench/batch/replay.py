@@ -14,11 +14,11 @@ from bench.archive.bundles import read_bundle
 from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.replays import add_replay
 from bench.archive.repository import Repository, new_run_id
-from bench.attempt.job import Job
-from bench.attempt.sandboxes import docker_factory, local_factory
+from bench.attempt.ready import ReadyAttempt
 from bench.batch.accounts import read_account
+from bench.batch.preflight import sandboxes_for
 from bench.batch.recovery import remove_leftovers
-from bench.batch.runner import Progress, run_jobs
+from bench.batch.runner import Progress, run_queue
 from bench.batch.seeds import tear_down_leftovers
 from bench.batch.server import check_server, server_notice
 from bench.evidence.journal import try_lock
@@ -53,6 +53,10 @@ class Replayable:
     server: str | None = None
     account: Account | None = None
     """The operator's own, on that server."""
+
+    @property
+    def settings(self) -> RunSettings:
+        return RunSettings(language=self.bundle.attempt.language, own_server=self.server is not None)
 
     @property
     def notice(self) -> str:
@@ -98,18 +102,14 @@ def replay_attempt(
 ) -> Replayed:
     """Adds the dated record. If the replay cannot be made, this raises and nothing is recorded."""
     bundle, protocol = found.bundle, found.protocol.spec
-    run_id, evidence, language = bundle.run_id, bundle.contents.evidence, bundle.attempt.language
+    run_id, evidence = bundle.run_id, bundle.contents.evidence
     environment = newest = original = None
     if why_too_cut(evidence) is None:
         with try_lock(repository, "replay") as is_ours:
             if not is_ours:
                 raise BenchError("Another `bench replay` is running in this repository. Wait for it to end.")
             scratch = _Scratch(repository)
-            sandboxes = (
-                local_factory(scratch, None, rehearsal=True, language=language)
-                if sandbox == "local"
-                else docker_factory(scratch, protocol, None, 1, progress, language)
-            )
+            sandboxes = sandboxes_for(scratch, sandbox, protocol, found.settings, progress)
             remove_leftovers(scratch, containers=sandbox == "docker")
             for line in tear_down_leftovers(repository, found.server):
                 progress(line)
@@ -150,19 +150,19 @@ class _Scratch(Repository):
 def _rerun(scratch: Repository, sandboxes: SandboxFactory, found: Replayable, *, newest: bool) -> Rerun:
     bundle, drills = found.bundle, found.bundle.contents.evidence.drills
     script = Script(name="replay", text=_restoring_script(found, newest=newest))
-    job = Job(
+    ready = ReadyAttempt(
         new_run_id(found.provider.spec.name, datetime.now(UTC).date()),
         found.protocol,
         found.provider,
         Simulation(script=script, drill_seconds=drills.deadline if drills else None),
-        settings=RunSettings(language=bundle.attempt.language, own_server=found.server is not None),
+        settings=found.settings,
         account=found.account,
         server=found.server,
     )
     scratch.root.mkdir(exist_ok=True)
     try:
-        run_jobs(scratch, sandboxes, [job], lambda _: None).whole()
-        contents = read_bundle(scratch.runs / job.run_id).contents
+        run_queue(scratch, [(sandboxes, ready)], lambda _: None).whole()
+        contents = read_bundle(scratch.runs / ready.run_id).contents
     finally:
         shutil.rmtree(scratch.root)
     evidence, output = contents.evidence, clip(contents.stdout, 8000)

@@ -1,11 +1,12 @@
 """Carries out `bench run`: batches are checked, confirmed, saved and run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 
 from bench.archive.repository import Repository
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.batch.accounts import recipient_warning
 from bench.batch.members import interleaved
 from bench.batch.options import RunOptions
@@ -20,6 +21,8 @@ from bench.evidence.journal import try_lock
 from bench.model.text import counted
 from bench.study.outlook import Share, outlook
 from bench.study.state import summarize
+
+_PLACES = {"docker": "Docker", "local": "the local sandbox, which isolates nothing"}
 
 
 def run_batches(
@@ -69,21 +72,22 @@ def _run_together(
     """One batch, or those of a matrix."""
     options, settings, budget = batches[0].options, batches[0].settings, budget_of(repository, batches)
     queues = preflight(repository, batches, parallel, budget)
-    for line in _announcement(repository, batches[0], queues):
+    for line in _announcement(repository, batches, queues):
         progress(line)
     if confirm and (settings.mode == "live" or settings.own_server):
         confirm()
-    outages, ready = last_checks(repository, [job for jobs in queues for job in jobs]), []
-    for batch, jobs in zip(batches, queues, strict=True):
+    outages, going = last_checks(repository, list(chain(*queues))), []
+    for batch, queue in zip(batches, queues, strict=True):
         if why := outages.get(batch.settings.model_label):
             progress(f"{batch.options.study} is left out for now. {why}")
         else:
-            sandboxes = sandboxes_for(repository, batch, progress)
-            ready.append([(sandboxes, job) for job in jobs])
+            protocol = queue[0].protocol.spec
+            sandboxes = sandboxes_for(repository, batch.options.sandbox, protocol, batch.settings, progress)
+            going.append([(sandboxes, ready) for ready in queue])
     remove_leftovers(repository, containers=any(batch.options.sandbox == "docker" for batch in batches))
     for batch in batches:
         batch.save(repository)
-    result = run_queue(repository, interleaved(ready), progress, parallel=parallel, commit=options.commit)
+    result = run_queue(repository, interleaved(going), progress, parallel=parallel, commit=options.commit)
     result.pauses |= outages
     for line in tear_down_leftovers(repository, options.server) if settings.own_server else ():
         progress(line)
@@ -94,46 +98,47 @@ def _run_together(
     return result
 
 
-def _announcement(repository: Repository, batch: Batch, queues: Sequence[Sequence[Job]]) -> list[str]:
-    jobs, mode = [job for queue in queues for job in queue], batch.settings.mode
-    firsts = [queue[0] for queue in queues]
-    versions = ", ".join(dict.fromkeys(job.protocol.spec.version for job in firsts))
-    agents = ", ".join(
-        dict.fromkeys(
-            f"{j.agent.title} ({j.settings.model_label})" if j.agent else "a script" for j in firsts
-        )
-    )
-    place = "Docker" if batch.options.sandbox == "docker" else "the local sandbox, which isolates nothing"
-    what = f"{counted(len(jobs), 'attempt')} under protocol {versions}, by {agents} in {place}"
-    web = f"the web is {'closed' if batch.settings.no_web else 'open'}"
-    if batch.settings.own_server:
-        lines = [f"Rehearsal: {what}." if mode == "rehearsal" else f"Lab run: {what}; {web}."]
-        lines += dict.fromkeys(server_notice(j.protocol.spec, j.provider.spec, j.server or "") for j in jobs)
-    elif mode == "rehearsal":
+def _announcement(
+    repository: Repository, batches: Sequence[Batch], queues: Sequence[Sequence[ReadyAttempt]]
+) -> list[str]:
+    attempts, settings, firsts = list(chain(*queues)), batches[0].settings, [queue[0] for queue in queues]
+    versions = _listed(batch.protocol.version for batch in batches)
+    agents = _listed(f"{r.agent.title} ({r.settings.model_label})" if r.agent else "a script" for r in firsts)
+    kinds = {batch.options.sandbox for batch in batches}
+    places = " and ".join(place for kind, place in _PLACES.items() if kind in kinds)
+    what = f"{counted(len(attempts), 'attempt')} under protocol {versions}, by {agents} in {places}"
+    web = f"the web is {'closed' if settings.no_web else 'open'}"
+    if settings.own_server:
+        lines = [f"Rehearsal: {what}." if settings.mode == "rehearsal" else f"Lab run: {what}; {web}."]
+        notices = (server_notice(r.protocol.spec, r.provider.spec, r.server or "") for r in attempts)
+        lines += dict.fromkeys(notices)
+    elif settings.mode == "rehearsal":
         lines = [f"Rehearsal: {what}. All is simulated, and says nothing about any provider."]
-    elif mode == "lab":
+    elif settings.mode == "lab":
         lines = [f"Lab run: {what}. The provider is simulated and nothing is delivered; {web}."]
     else:
-        lines = [f"Live run: {what}.", *_effects(jobs)]
+        lines = [f"Live run: {what}.", *_effects(attempts)]
     shares = [
-        Share(job.settings, len(queue), job.model.has_price(job.settings.model or ""), job.cost.attempt_usd)
-        for job, queue in zip(firsts, queues, strict=True)
-        if job.model
+        Share(r.settings, len(queue), r.model.has_price(r.settings.model or ""), r.cost.attempt_usd)
+        for r, queue in zip(firsts, queues, strict=True)
+        if r.model
     ]
-    return lines + (outlook(repository, shares).sentences(jobs[0].cost.budget.limit) if shares else [])
+    return lines + (outlook(repository, shares).sentences(attempts[0].cost.budget.limit) if shares else [])
 
 
-def _effects(jobs: Sequence[Job]) -> list[str]:
+def _effects(attempts: Sequence[ReadyAttempt]) -> list[str]:
     """What a live run may do, for each category."""
     lines = []
-    for category in {job.protocol.spec.category.name: job.protocol.spec.category for job in jobs}.values():
-        own = [job for job in jobs if job.protocol.spec.category.name == category.name]
-        recipients = ", ".join(
-            dict.fromkeys(j.account.recipient for j in own if j.account and j.account.recipient)
-        )
-        effects = counted(
-            len(own), f"{'test' if category.keys == 'test-only' else 'real'} {category.words.item}"
-        )
+    for name in dict.fromkeys(ready.protocol.spec.category.name for ready in attempts):
+        own = [ready for ready in attempts if ready.protocol.spec.category.name == name]
+        category = own[0].protocol.spec.category
+        recipients = _listed(r.account.recipient for r in own if r.account and r.account.recipient)
+        kind = "test" if category.keys == "test-only" else "real"
+        effects = counted(len(own), f"{kind} {category.words.item}")
         lines.append(f"It may send {effects} to {recipients}." if recipients else f"It may make {effects}.")
-    warnings = (recipient_warning(job.provider.spec, job.account.recipient) for job in jobs if job.account)
+    warnings = (recipient_warning(r.provider.spec, r.account.recipient) for r in attempts if r.account)
     return lines + [f"Warning: {warning}" for warning in dict.fromkeys(warnings) if warning]
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))

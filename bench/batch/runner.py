@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from types import FrameType
 
 from bench.archive.repository import Repository
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.run import make_attempt
 from bench.attempt.sandboxes import prepare_sandboxes
 from bench.batch.spending import NO_PRICE, NO_USAGE, has_unknown_cost
 from bench.model.bundle import Bundle
 from bench.model.errors import BenchError
+from bench.model.text import dollars
 from bench.sandbox.interface import SandboxFactory
 from bench.study.state import AttemptSummary, summarize
 
@@ -54,50 +55,36 @@ class BatchResult:
         return self.summaries
 
 
-def run_jobs(
+def run_queue(
     repository: Repository,
-    sandboxes: SandboxFactory,
-    jobs: Sequence[Job],
+    queue: Sequence[tuple[SandboxFactory, ReadyAttempt]],
     progress: Progress,
     *,
     parallel: int = 1,
+    commit: bool = False,
 ) -> BatchResult:
-    return run_queue(
-        repository, [(sandboxes, job) for job in jobs], progress, parallel=parallel, commit=False
-    )
-
-
-def run_queue(
-    repository: Repository,
-    queue: Sequence[tuple[SandboxFactory, Job]],
-    progress: Progress,
-    *,
-    parallel: int,
-    commit: bool,
-) -> BatchResult:
-    """Runs each job in its own kind of sandbox. A model that cannot go on pauses alone."""
+    """Runs each attempt in its own kind of sandbox. A model that cannot go on pauses alone."""
     result, stop, lock = BatchResult(), threading.Event(), threading.Lock()
-    obstacles = {job.settings.model_label: NO_PRICE for _, job in queue if _cannot_keep_budget(job)}
-    is_mixed = len({job.study and job.study.name for _, job in queue}) > 1
+    obstacles = {each.settings.model_label: NO_PRICE for _, each in queue if _cannot_keep_budget(each)}
+    is_mixed = len({ready.study and ready.study.name for _, ready in queue}) > 1
 
-    def obstacle(job: Job) -> str | None:
-        """The model, if any, under which the reason is kept that this job may not start."""
-        if (budget := job.cost.budget).is_spent:
+    def obstacle(ready: ReadyAttempt) -> str | None:
+        """The model, if any, under which the reason is kept that this attempt may not start."""
+        if (budget := ready.cost.budget).is_spent:
             obstacles[_EVERY_MODEL] = (
-                f"${budget.spent:.2f} is spent, and --max-cost allows this run ${budget.limit:.2f}. "
+                f"{dollars(budget.spent)} is spent, and --max-cost allows this run {dollars(budget.limit)}. "
                 "Give a higher one, or `none`."
             )
-        return next((each for each in (_EVERY_MODEL, job.settings.model_label) if each in obstacles), None)
+        return next((each for each in (_EVERY_MODEL, ready.settings.model_label) if each in obstacles), None)
 
     def run(number: int) -> AttemptSummary | None:
-        sandboxes, job = queue[number]
-        label = f"[{number + 1}/{len(queue)}] {job.run_id}" + (
-            f" ({job.study.name})" if job.study and is_mixed else ""
-        )
+        sandboxes, ready = queue[number]
+        study = f" ({ready.study.name})" if ready.study and is_mixed else ""
+        label = f"[{number + 1}/{len(queue)}] {ready.run_id}{study}"
         with lock:
             if stop.is_set() or result.error:
                 return None
-            if (model := obstacle(job)) is not None:
+            if (model := obstacle(ready)) is not None:
                 result.pauses[model] = obstacles[model]
                 return None
             progress(f"{label} started")
@@ -105,7 +92,7 @@ def run_queue(
         try:
             for each in coming:
                 prepare_sandboxes(*each)
-            bundle = make_attempt(repository, sandboxes, job, stop, commit=commit)
+            bundle = make_attempt(repository, sandboxes, ready, stop, commit=commit)
         except (BenchError, OSError) as error:
             result.error = error
             return None
@@ -113,7 +100,7 @@ def run_queue(
             progress(
                 f"{label} {bundle.contents.verdict.outcome}" if bundle else f"{label} is another runner's"
             )
-            obstacles.update(_obstacles_after(job, bundle) if bundle else {})
+            obstacles.update(_obstacles_after(ready, bundle) if bundle else {})
         return summarize(bundle, (), repository.catalog) if bundle else None
 
     with _stop_on_signal(stop, result), ThreadPoolExecutor(parallel) as pool:
@@ -123,19 +110,19 @@ def run_queue(
     return result
 
 
-def _cannot_keep_budget(job: Job) -> bool:
-    is_limited = job.cost.budget.limit is not None
-    return is_limited and job.model is not None and not job.model.has_price(job.settings.model or "")
+def _cannot_keep_budget(ready: ReadyAttempt) -> bool:
+    has_price = ready.model is None or ready.model.has_price(ready.settings.model or "")
+    return ready.cost.budget.limit is not None and not has_price
 
 
-def _obstacles_after(job: Job, bundle: Bundle) -> dict[str, str]:
-    verdict, model = bundle.contents.verdict, job.settings.model_label
+def _obstacles_after(ready: ReadyAttempt, bundle: Bundle) -> dict[str, str]:
+    verdict, model = bundle.contents.verdict, ready.settings.model_label
     causes = {verdict.cause, *(fault.cause for fault in bundle.attempt.faults)}
-    if causes & _LASTING_FAULTS or (job.server and causes & _SERVER_FAULTS):
+    if causes & _LASTING_FAULTS or (ready.server and causes & _SERVER_FAULTS):
         return {_EVERY_MODEL: verdict.reason}
     if verdict.party == "model-service" or "default-cost-limit" in causes:
         return {model: verdict.reason}
-    if job.model and job.cost.budget.limit is not None and has_unknown_cost(bundle.attempt):
+    if ready.model and ready.cost.budget.limit is not None and has_unknown_cost(bundle.attempt):
         return {model: NO_USAGE}
     return {}
 

@@ -15,15 +15,14 @@ from bench.archive.files import read_record, write_whole
 from bench.archive.git import commit, git
 from bench.archive.matrices import Plans, read_plans
 from bench.archive.repository import Repository
-from bench.attempt.sandboxes import docker_factory
 from bench.batch.options import RunOptions
 from bench.batch.plan import study_batches
+from bench.batch.preflight import sandboxes_for
 from bench.batch.recovery import record_lost
 from bench.batch.runner import Progress
 from bench.model.errors import BenchError, nothing_started
 from bench.model.parsing import dump_record, to_record
 from bench.model.start import Start
-from bench.study.choices import planned_cli
 from bench.study.schedule import due
 from bench.verify import require_no_faults
 
@@ -73,8 +72,7 @@ def start(
 def build_images(repository: Repository, name: str, progress: Progress) -> None:
     for study in (entry.spec for entry in read_plans(repository, name).members):
         protocol = repository.catalog.protocol(study.protocol.version).spec
-        cli = planned_cli(repository, study.settings)
-        docker_factory(repository, protocol, cli, 1, progress=progress, language=study.language)
+        sandboxes_for(repository, "docker", protocol, study.settings, progress)
 
 
 def gather(repository: Repository, run: str, handed_over: Path, progress: Progress) -> None:

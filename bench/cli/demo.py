@@ -1,10 +1,7 @@
 """`bench demo`."""
 
 import sys
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +13,7 @@ from bench.cli.show import as_document
 from bench.model.errors import BenchError
 
 if TYPE_CHECKING:
-    from bench.archive.repository import Repository
-    from bench.model.controls import ControlVerdict
+    from bench.model.controls import ControlResult
 
 
 @click.command()
@@ -46,13 +42,19 @@ def demo(out: Path | None, controls: bool, sandbox: str | None, as_json: bool) -
 
 
 def _show_study(out: Path, sandbox: str | None, as_json: bool) -> None:
-    from bench.demo import DRILLS, EXPERIMENT, MATRIX, plan_demo, rehearse, scratch_repository
+    from bench import demo
     from site_gen.build import build_site
 
-    repo = scratch_repository(out.with_name(f"{out.name}-records"))
-    studies = plan_demo(repo, sandbox, tell)
-    with _progress_bar(repo, sum(len(study.entry.spec.attempts) for study in studies)) as advance:
-        summaries = [summary for study in studies for summary in rehearse(repo, study, advance)]
+    repo = demo.scratch_repository(out.with_name(f"{out.name}-records"))
+    kind, parallel = demo.choose_sandbox(repo, sandbox, demo.AGENT, tell)
+    # Containers take longer, so only the first study gets them unasked.
+    studies = demo.plan_demo(repo, kind, kind if sandbox else "local")
+    total = sum(len(study.entry.spec.attempts) for study in studies)
+    label = f"Rehearsing {total} attempts"
+    with click.progressbar(length=total, label=label, show_pos=True, show_eta=False, file=sys.stderr) as bar:
+        summaries = demo.rehearse(
+            repo, studies, parallel, lambda _: bar.update(len(repo.run_ids()) - bar.pos)
+        )
     tell("Building the site.")
     build_site(repo, out, demo=True)
     if as_json:
@@ -61,26 +63,10 @@ def _show_study(out: Path, sandbox: str | None, as_json: bool) -> None:
     outcomes = Counter(summary.verdict.outcome for summary in summaries)
     say(", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common()) + ".")
     say("The mishaps were staged. All of this is simulated, and says nothing about any provider.\n")
-    folders = {"Site": ".", "Leaderboard": f"leaderboards/{MATRIX}", "Drills": f"studies/{DRILLS}"}
-    for name, folder in (folders | {"Experiment": f"studies/{EXPERIMENT}/comparison"}).items():
+    folders = {"Site": ".", "Leaderboard": f"leaderboards/{demo.MATRIX}", "Drills": f"studies/{demo.DRILLS}"}
+    for name, folder in (folders | {"Experiment": f"studies/{demo.EXPERIMENT}/comparison"}).items():
         say(f"{name + ':':13}{(out / folder / 'index.html').as_uri()}")
     say(f"Records:     {repo.root}")
-
-
-@contextmanager
-def _progress_bar(repo: "Repository", attempts: int) -> Iterator[Callable[[str], None]]:
-    """In place of each line of progress, it moves to the number of bundles."""
-    label = f"Rehearsing {attempts} attempts"
-    with click.progressbar(
-        length=attempts, label=label, show_pos=True, show_eta=False, file=sys.stderr
-    ) as bar:
-        lock = threading.Lock()
-
-        def advance(_line: str) -> None:
-            with lock:
-                bar.update(len(repo.run_ids()) - bar.pos)
-
-        yield advance
 
 
 def _show_controls(folder: Path, sandbox: str, as_json: bool) -> None:
@@ -91,27 +77,21 @@ def _show_controls(folder: Path, sandbox: str, as_json: bool) -> None:
     from bench.scripted.controls import controls
 
     repo = scratch_repository(folder, shipped_categories())
-    chosen = choose_sandbox(repo, sandbox, None, tell)
-    table = run_controls(repo, controls(), sandbox, tell, parallel=chosen.parallel)
+    _, parallel = choose_sandbox(repo, sandbox, None, tell)
+    table = run_controls(repo, controls(), sandbox, tell, parallel=parallel)
     if as_json:
         click.echo(dump_record(table), nl=False)
     else:
-        rows = [
-            (
-                r.name,
-                r.protocol,
-                r.language,
-                "yes" if r.agrees else "NO",
-                _words(r.expected),
-                _words(r.actual),
-            )
-            for r in table.results
-        ]
+        rows = map(_row, table.results)
         say_table(["Control", "Protocol", "Language", "Agrees", "Expected", "Actual"], rows)
     if wrong := [f"{r.name} under {r.protocol}" for r in table.results if not r.agrees]:
         raise BenchError(f"Not as expected: {', '.join(wrong)}. The bundles are in {repo.runs}.")
     tell(f"All {len(table.results)} verdicts are as expected.")
 
 
-def _words(verdict: "ControlVerdict") -> str:
-    return verdict.outcome + (f": {', '.join(verdict.failed_checks)}" if verdict.failed_checks else "")
+def _row(result: "ControlResult") -> list[str]:
+    verdicts = [
+        each.outcome + (f": {', '.join(each.failed_checks)}" if each.failed_checks else "")
+        for each in (result.expected, result.actual)
+    ]
+    return [result.name, result.protocol, result.language, "yes" if result.agrees else "NO", *verdicts]

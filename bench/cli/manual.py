@@ -1,7 +1,7 @@
 """Writes the manual's reference pages from the code: `make docs`."""
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import click
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from bench.archive.catalog import Catalog
 from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.cli import main
-from bench.cli.manual_fields import field_sections, table_row
+from bench.cli.manual_fields import field_sections, table
 from bench.model.category import Category
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
@@ -82,7 +82,7 @@ def _commands(context: click.Context) -> Iterator[str]:
     records = (param.get_help_record(context) for param in command.params if isinstance(param, click.Option))
     if options := [record for record in records if record]:
         rows = [(f"`{name.replace('|', ', ')}`", text.replace("|", ", ")) for name, text in options]
-        yield _table(("Option", "Meaning"), rows)
+        yield table(("Option", "Meaning"), rows)
     if isinstance(command, click.Group):
         for name in command.list_commands(context):
             if (child := command.get_command(context, name)) and not child.hidden:
@@ -112,18 +112,14 @@ def _variables(catalog: Catalog) -> Iterator[str]:
         if each.routes
     ]
     yield "## Inputs\n\nAdd a provider's name to set one for it alone, as in `BENCH_SENDER_MAILGUN`.\n"
-    yield _table(("Category", "Variable", "Default", "Set it to"), inputs)
+    yield table(("Category", "Variable", "Default", "Set it to"), inputs)
     yield "## Accounts\n"
-    yield _table(("Provider", "Variable", "Default", "Meaning"), accounts)
+    yield table(("Provider", "Variable", "Default", "Meaning"), accounts)
     yield "## Models\n\nWith `--endpoint`, the key is `BENCH_MODEL_KEY`.\n"
-    yield _table(("Agent", "Key"), keys)
+    yield table(("Agent", "Key"), keys)
     faults = ", ".join(f"`{each}`" for each in FAULTS)
     yield f"## Simulated account states\n\nFor `--account`. All also take {faults}, which are not blocks.\n"
-    yield _table(("Provider", "Blocking states"), states)
-
-
-def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    return "\n".join([table_row(*head), "|---" * len(head) + "|", *(table_row(*row) for row in rows), ""])
+    yield table(("Provider", "Blocking states"), states)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import BaseModel
@@ -29,14 +29,18 @@ def field_sections(roots: dict[type[BaseModel], str]) -> Iterator[str]:
                 names += [each for each in dict.fromkeys(found) if each not in seen]
                 seen.update(found)
                 default = "required" if field in record.get("required", ()) else _default(schema)
-                rows.append(table_row(f"`{field}`", kind, default, schema.get("description", "")))
+                rows.append((f"`{field}`", kind, default, schema.get("description", "")))
             yield f"## {headings[name]}\n" if name in headings else f"### {name}\n"
             if "description" in record:
                 yield record["description"] + "\n"
-            yield "\n".join(["| Field | Type | Default | Meaning |", "|---|---|---|---|", *rows, ""])
+            yield table(("Field", "Type", "Default", "Meaning"), rows)
 
 
-def table_row(*cells: str) -> str:
+def table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    return "\n".join([_row(*head), "|---" * len(head) + "|", *(_row(*row) for row in rows), ""])
+
+
+def _row(*cells: str) -> str:
     return "| " + " | ".join(" ".join(cell.split()).replace("|", "&#124;") for cell in cells) + " |"
 
 

@@ -8,7 +8,7 @@ import click
 
 from bench.cli.common import json_option, repository, say, say_json, say_table
 from bench.model.errors import BenchError
-from bench.model.text import clip, counted, one_line
+from bench.model.text import clip, counted, dollars, one_line
 
 if TYPE_CHECKING:
     from bench.model.exchange import Exchange
@@ -95,7 +95,7 @@ def _say_overview(summary: "AttemptSummary", decision: str | None) -> None:
         attempt.coding_seconds is not None and f"{attempt.coding_seconds:.1f} s",
         usage.turns is not None and counted(usage.turns, "turn"),
         usage.tool_calls is not None and counted(usage.tool_calls, "tool call"),
-        attempt.cost_usd is not None and f"${attempt.cost_usd:.2f}",
+        attempt.cost_usd is not None and dollars(attempt.cost_usd),
     ]
     but = f", but {decision}, so it does not count as a pass" if decision else ""
     but = but if summary.verdict.outcome == "passed" or not decision else f", and {decision}"

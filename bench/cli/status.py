@@ -8,7 +8,7 @@ import click
 
 from bench.cli.common import json_option, repository, say, say_json, say_table
 from bench.cli.option import option
-from bench.model.text import counted, one_line
+from bench.model.text import counted, dollars, one_line
 
 if TYPE_CHECKING:
     from bench.archive.records import StudyEntry
@@ -217,4 +217,4 @@ def _done(done: int, replacements: int) -> str:
 
 
 def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.2f}"
+    return "unknown" if amount is None else dollars(amount)

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.batch import runner
+from bench.batch import plan, runner
 from bench.batch.members import interleaved
+from bench.model.errors import BenchError
 from tests.batch.stand_ins import MODELS, NO_CREDIT, MadeUpAttempts, add_settings
 from tests.rehearsing import invoke, invoke_json
 
@@ -82,3 +83,13 @@ def test_an_interrupted_matrix_resumes_as_one(repo, attempts, monkeypatch):
     assert [set(attempts.models[n : n + 2]) for n in (0, 2, 4)] == [{"dear", "cheap-1"}] * 3
     assert len({job.cost.budget for job in attempts.jobs}) == 1
     assert not list(repo.private("batches").iterdir())
+
+
+def test_the_announcement_names_each_sandbox_that_a_matrix_uses(repo, monkeypatch):
+    add_settings(repo, MODELS + '[models.scripted]\nagent = "script"\n')
+    invoke(repo, "plan", "m", "resend", "--rehearse", "--model", "dear", "--model", "scripted")
+    MadeUpAttempts(monkeypatch)
+    monkeypatch.setattr(runner, "make_attempt", Mock(return_value=None))
+    monkeypatch.setattr(plan, "connect", Mock(side_effect=BenchError("There is no image for scripts.")))
+    told = invoke(repo, "run", "--study", "m", "--smoke").stderr
+    assert "in Docker and the local sandbox, which isolates nothing" in told

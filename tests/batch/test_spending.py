@@ -104,3 +104,11 @@ def test_a_plan_says_what_it_may_cost(repo, attempts):
     invoke(repo, "run", "--study", "m", "--smoke")
     cost = invoke_json(repo, "plan", "n", *plan, "--max-attempt-cost", 1)["outlook"]
     assert cost == {"attempts": 16, "likely_usd": pytest.approx(6.4), "at_most_usd": 16, "unpriced": []}
+
+
+def test_a_limit_of_under_a_cent_is_not_shown_as_zero(repo, attempts):
+    attempts.cost = 0.004
+    paused = invoke_json(repo, *LOOSE, "--model", "dear", "--max-cost", 0.003)["paused"]
+    assert "$0.004 is spent, and --max-cost allows this run $0.003" in paused
+    assert "$0.004" in invoke(repo, "show", repo.run_ids()[0]).stdout
+    assert "cost $0.002" in invoke(repo, "plan", "trial", "--lab", "--max-attempt-cost", 0.002).stdout

@@ -1,6 +1,7 @@
 """`make controls` runs every control under every protocol. To stay quick, this runs a part of that."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from bench.batch.controls import run_controls
 from bench.model.controls import ControlTable
 from bench.scripted import controls as shipped
 from bench.scripted.controls import control, controls
+from bench.scripted.stage import Simulation
 from tests.drills.agents import keep_only
 from tests.rehearsing import carried_out, invoke, invoke_json
 from tests.support import PROJECT
@@ -38,10 +40,10 @@ ONLY = {
 }
 
 
-def assert_as_published(repo, name, versions, sandbox="local", **options):
+def assert_as_published(repo, name, versions, sandbox="local"):
     whole = control(name)
     part = replace(whole, expected={version: whole.expected[version] for version in versions})
-    table = run_controls(repo, [part], sandbox, lambda _: None, **options)
+    table = run_controls(repo, [part], sandbox, lambda _: None)
     assert [result.actual for result in table.results] == [result.expected for result in table.results]
     assert list(table.results) == [row for row in PUBLISHED if row.name == name and row.protocol in versions]
     assert len(carried_out(repo)) == len(set(carried_out(repo)))
@@ -49,11 +51,12 @@ def assert_as_published(repo, name, versions, sandbox="local", **options):
 
 @pytest.mark.parametrize("name", PLAIN)
 @pytest.mark.slow
-def test_each_control_gets_its_verdict(repo, name):
+def test_each_control_gets_its_verdict(repo, name, monkeypatch):
     """Under 2.0.0, the recipient and the sender are one address."""
     versions = [each for each in control(name).expected if name in ONLY.get(each, PLAIN)]
     assert_as_published(repo, name, [each for each in versions if each != "2.0.0"])
-    assert_as_published(repo, name, [each for each in versions if each == "2.0.0"], one_address=True)
+    monkeypatch.setattr("bench.batch.controls.Simulation", partial(Simulation, one_address=True))
+    assert_as_published(repo, name, [each for each in versions if each == "2.0.0"])
     invoke(repo, "verify")
 
 
