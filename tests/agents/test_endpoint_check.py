@@ -5,7 +5,7 @@ import json
 import pytest
 from aiohttp import web
 
-from bench.batch.model_access import check_model, endpoint_problems
+from bench.batch.model_check import check_model, endpoint_problems
 from bench.gateway.upstream import Upstreams
 from tests.agents.endpoints import endpoint
 from tests.agents.test_model_access import access_to

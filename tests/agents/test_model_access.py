@@ -8,7 +8,9 @@ import pytest
 from aiohttp import web
 
 from bench.agents import adapter
-from bench.batch.model_access import check_model, endpoint_problems, model_access, model_problems
+from bench.agents.reach import model_problems
+from bench.batch.model_access import model_access
+from bench.batch.model_check import check_model, endpoint_problems
 from bench.gateway.endpoint import parse_endpoint, route_url
 from bench.gateway.upstream import Upstreams
 from bench.model.errors import BenchError, NotReady

@@ -13,7 +13,7 @@ from bench.archive.bundles import read_bundle
 from bench.archive.repository import new_run_id
 from bench.attempt.job import Job
 from bench.attempt.sandboxes import docker_factory
-from bench.batch.runner import run_jobs
+from bench.batch.runner import run_queue
 from bench.gateway import model as model_route
 from bench.scripted.models import chat_completions, gemini, messages, responses, scripted_model
 from bench.scripted.models.service import SIDE_ANSWER, THOUGHT, Spent
@@ -76,7 +76,7 @@ def rehearse(repo, name, **rehearsal):
     host = docker_factory(repo, protocol.spec, agent, 1)
     run_id = new_run_id("resend", date(2026, 1, 1))
     job = Job(run_id, protocol, repo.catalog.provider("resend"), Simulation(**rehearsal), agent)
-    assert run_jobs(repo, host, [job], print).error is None
+    assert run_queue(repo, [(host, job)], print).error is None
     return read_bundle(repo.runs / run_id).contents
 
 
