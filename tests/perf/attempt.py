@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from bench.attempt.sandboxes import docker_factory, recipe_for
-from bench.batch.runner import run_jobs
+from bench.batch.runner import run_queue
 from bench.model.errors import BenchError
 from bench.model.run_settings import RunSettings
 from bench.sandbox.engine import connect
@@ -49,9 +49,8 @@ def further_attempts(repo, sandboxes, language):
         replace(job_for(repo, rehearsal, PROTOCOL), settings=RunSettings(language=language))
         for _ in range(ATTEMPTS + 2)
     ]
-    result = run_jobs(
-        repo, sandboxes, jobs, lambda line: line.endswith("started") and starts.append(time.monotonic())
-    )
+    queue = [(sandboxes, each) for each in jobs]
+    result = run_queue(repo, queue, lambda line: line.endswith("started") and starts.append(time.monotonic()))
     assert [summary.verdict.outcome for summary in result.summaries] == ["passed"] * len(jobs)
     seconds = [later - earlier for earlier, later in pairwise(starts[1:])]
     return mean(seconds), median(summary.attempt.coding_seconds for summary in result.summaries)
