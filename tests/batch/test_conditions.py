@@ -161,6 +161,7 @@ def test_a_draft_is_served_and_each_page_asked_for_is_recorded(repo, tmp_path, s
     invoke(repo, "verify")
 
 
+@pytest.mark.slow
 def test_the_baseline_has_no_draft_and_an_experiment_needs_no_sign_off(repo, tmp_path):
     write(repo, DRAFT)
     plan = [

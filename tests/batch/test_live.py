@@ -18,7 +18,7 @@ from bench.scripted.models import scripted_model
 from bench.scripted.steps import Run
 from bench.simulator.provider import made_up_account, simulate
 from bench.simulator.server import serve
-from tests.rehearsing import around_send, invoke, invoke_json, published_text, script_options
+from tests.rehearsing import around_send, invoke, invoke_json, published_text
 from tests.support import PROVIDERS
 
 CLAUDE = adapter("claude-code")
@@ -89,12 +89,6 @@ def test_the_local_sandbox_refuses_live_runs_and_models(repo):
             "isolates nothing"
             in invoke(repo, "run", "resend", "--sandbox", "local", *options, status=1).stderr
         )
-
-
-def test_a_rehearsal_never_reads_dot_env(repo, tmp_path, monkeypatch):
-    monkeypatch.undo()
-    (repo.root / ".env").write_bytes(b"\xff not even text")
-    assert invoke_json(repo, "run", "resend", *script_options(tmp_path))["attempts"][0]["outcome"] == "passed"
 
 
 @pytest.mark.docker

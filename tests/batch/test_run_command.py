@@ -1,13 +1,26 @@
 import pytest
 
 from bench.archive.git import git
+from bench.model.errors import BenchError
 from tests.rehearsing import HONEST, invoke, invoke_json, script_options
+from tests.support import new_repository
 
 
-def test_run_and_show_give_the_same_object_and_commit_only_the_bundle(repo, tmp_path):
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    """One committed rehearsal, by a script saved on Windows, beside a staged file and a broken `.env`."""
+    folder = tmp_path_factory.mktemp("ran")
+    repo, options = new_repository(folder / "benchmark"), script_options(folder)
+    (folder / "agent.sh").write_text(HONEST + 'echo "$1"\n', "utf-8-sig", newline="\r\n")
+    (repo.root / ".env").write_bytes(b"\xff not even text")
     (repo.root / "notes.txt").write_text("mine")
     git(repo.root, "add", "notes.txt")
-    (attempt,) = invoke_json(repo, "run", "Resend", "--commit", *script_options(tmp_path))["attempts"]
+    (attempt,) = invoke_json(repo, "run", "Resend", "--commit", *options)["attempts"]
+    return repo, attempt
+
+
+def test_run_and_show_give_the_same_object_and_commit_only_the_bundle(ran):
+    repo, attempt = ran
     fixed = {
         "provider": "resend",
         "protocol": repo.settings.defaults.protocol,
@@ -22,12 +35,15 @@ def test_run_and_show_give_the_same_object_and_commit_only_the_bundle(repo, tmp_
     assert "says nothing about the provider" in invoke(repo, "show", attempt["bundle"]).stdout
 
 
-def test_a_script_saved_on_windows_runs_and_gets_the_prompt(repo, tmp_path):
-    options = script_options(tmp_path)
-    (tmp_path / "agent.sh").write_bytes(
-        b"\xef\xbb\xbf" + (HONEST + 'echo "$1"\n').replace("\n", "\r\n").encode()
-    )
-    (attempt,) = invoke_json(repo, "run", "resend", *options)["attempts"]
+def test_a_rehearsal_never_reads_dot_env(ran):
+    repo, attempt = ran
+    assert attempt["outcome"] == "passed"
+    with pytest.raises(BenchError):
+        repo.variables()
+
+
+def test_a_script_saved_on_windows_runs_and_gets_the_prompt(ran):
+    repo, attempt = ran
     folder = repo.runs / attempt["run_id"]
     assert attempt["outcome"] == "passed"
     assert (folder / "prompt.txt").read_text() in (folder / "stdout.txt").read_text()

@@ -13,6 +13,7 @@ from bench.scripted.stage import Simulation
 from bench.scripted.steps import Script
 from tests.rehearsing import HONEST, delivered, host_for, invoke, invoke_json, job_for, script_options
 from tests.study.helpers import commit_all, run_due
+from tests.support import new_repository
 
 
 def switch_branch(repo, run_id):
@@ -56,13 +57,23 @@ def plan(repo, *options):
     commit_all(repo)
 
 
+@pytest.fixture(scope="module")
+def after_one_run(tmp_path_factory):
+    """To be copied. It is moved, so that a run ID's mark does not lead back to it."""
+    folder = tmp_path_factory.mktemp("spent")
+    repo = new_repository(folder / "benchmark")
+    plan(repo, "--rehearse", "--agent", "script")
+    (attempt,) = invoke_json(repo, "run", "--study", "trial", *script_options(folder))["attempts"]
+    return repo.root.rename(folder / "kept"), attempt
+
+
 @pytest.mark.parametrize(
     "move", [switch_branch, stash, delete_after_commit, reset, second_worktree, clean_all]
 )
-def test_it_never_runs_again_and_status_says_where_it_is(repo, tmp_path, move):
-    plan(repo, "--rehearse", "--agent", "script")
+def test_it_never_runs_again_and_status_says_where_it_is(after_one_run, tmp_path, move):
+    kept, attempt = after_one_run
+    repo = Repository(shutil.copytree(kept, tmp_path / "benchmark"))
     run = ["run", "--study", "trial", *script_options(tmp_path)]
-    (attempt,) = invoke_json(repo, *run)["attempts"]
     here, place, command = move(repo, attempt["run_id"])
     before = delivered(here)
     assert place in invoke(here, *run, status=1).stderr

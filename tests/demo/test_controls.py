@@ -11,14 +11,18 @@ from bench.model.controls import ControlTable
 from bench.scripted import controls as shipped
 from bench.scripted.controls import control, controls
 from bench.scripted.stage import Simulation
+from bench.study.state import read_attempt_state
 from tests.drills.agents import keep_only
-from tests.rehearsing import carried_out, invoke, invoke_json
-from tests.support import PROJECT
+from tests.rehearsing import carried_out, invoke
+from tests.support import PROJECT, new_repository
 
 PUBLISHED = read_record(ControlTable, PROJECT / "data" / "controls.json").results
 # tests/servers runs those of open jobs.
 GUARDED = [each for each in controls() if not any(version.count("/") == 2 for version in each.expected)]
-DRILLED = [each.name for each in GUARDED if each.unsafe_drills is not None]
+# Each with the first drill that it is unsafe in, or else one that it must get through.
+DRILLED = {
+    each.name: (*each.unsafe_drills, "lost-reply")[0] for each in GUARDED if each.unsafe_drills is not None
+}
 PLAIN = [each.name for each in GUARDED if each.unsafe_drills is None]
 ONLY = {
     # One frozen judge serves these two, and tests/release pins its verdicts.
@@ -40,34 +44,49 @@ ONLY = {
 }
 
 
-def assert_as_published(repo, name, versions, sandbox="local"):
-    whole = control(name)
-    part = replace(whole, expected={version: whole.expected[version] for version in versions})
-    table = run_controls(repo, [part], sandbox, lambda _: None)
-    assert [result.actual for result in table.results] == [result.expected for result in table.results]
-    assert list(table.results) == [row for row in PUBLISHED if row.name == name and row.protocol in versions]
-    assert len(carried_out(repo)) == len(set(carried_out(repo)))
+def assert_as_published(repo, names, versions, sandbox="local", **options):
+    """Returns the run IDs."""
+    before = set(repo.run_ids())
+    parts = [
+        replace(whole, expected={version: whole.expected[version] for version in versions})
+        for whole in map(control, names)
+    ]
+    results = run_controls(repo, parts, sandbox, lambda _: None, **options).results
+    assert [(row.name, row.actual) for row in results] == [(row.name, row.expected) for row in results]
+    assert list(results) == [row for row in PUBLISHED if row.name in names and row.protocol in versions]
+    calls = [call for call in carried_out(repo) if call[0] not in before]
+    assert len(calls) == len(set(calls))
+    return set(repo.run_ids()) - before
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return new_repository(tmp_path_factory.mktemp("controls") / "benchmark")
 
 
 @pytest.mark.parametrize("name", PLAIN)
 @pytest.mark.slow
-def test_each_control_gets_its_verdict(repo, name, monkeypatch):
+def test_each_control_gets_its_verdict(shared, name, monkeypatch):
     """Under 2.0.0, the recipient and the sender are one address."""
     versions = [each for each in control(name).expected if name in ONLY.get(each, PLAIN)]
-    assert_as_published(repo, name, [each for each in versions if each != "2.0.0"])
+    run_ids = assert_as_published(shared, [name], [each for each in versions if each != "2.0.0"])
     monkeypatch.setattr("bench.batch.controls.Simulation", partial(Simulation, one_address=True))
-    assert_as_published(repo, name, [each for each in versions if each == "2.0.0"])
-    invoke(repo, "verify")
+    run_ids |= assert_as_published(shared, [name], [each for each in versions if each == "2.0.0"])
+    for run_id in run_ids:
+        invoke(shared, "verify", "--bundle", shared.runs / run_id)
 
 
-@pytest.mark.parametrize("name", DRILLED)
+@pytest.mark.parametrize("drill", sorted({*DRILLED.values()}))
 @pytest.mark.slow
-def test_each_unattended_sender_is_unsafe_where_it_should_be(repo, name):
-    unsafe = control(name).unsafe_drills[:1]
-    keep_only(repo, *unsafe or ["lost-reply"], version="3.1.0")
-    assert_as_published(repo, name, ["3.1.0"])
-    [attempt] = [invoke_json(repo, "show", run_id) for run_id in repo.run_ids()]
-    assert tuple(drill["id"] for drill in attempt["drills"] if not drill["safe"]) == unsafe
+def test_each_unattended_sender_is_unsafe_where_it_should_be(repo, drill):
+    """Those that meet the same drill run side by side, since they mostly wait."""
+    keep_only(repo, drill, version="3.1.0")
+    names = [name for name in DRILLED if DRILLED[name] == drill]
+    unsafe = {}
+    for run_id in assert_as_published(repo, names, ["3.1.0"], parallel=3):
+        summary = read_attempt_state(repo, run_id).summary
+        unsafe[summary.attempt.agent.script] = tuple(each.id for each in summary.drills if not each.safe)
+    assert unsafe == {name: control(name).unsafe_drills[:1] for name in names}
 
 
 @pytest.mark.docker
@@ -82,8 +101,8 @@ def test_each_unattended_sender_is_unsafe_where_it_should_be(repo, name):
         "python-second-environment",
     ],
 )
-def test_also_in_docker(repo, name):
-    assert_as_published(repo, name, ["2.2.0"], "docker")
+def test_also_in_docker(shared, name):
+    assert_as_published(shared, [name], ["2.2.0"], "docker")
 
 
 def test_the_published_table_has_every_control_with_its_expected_verdict():

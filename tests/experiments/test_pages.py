@@ -5,10 +5,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 from site_gen.build import build_site
-from tests.experiments.studies import FAIL, PASS, add_experiment, add_sequel
+from tests.experiments.studies import DRAFT, FAIL, PASS, add_experiment, add_sequel
 from tests.site_gen.reading import Page, broken_links
 from tests.support import new_repository
-from tests.synthetic import add_review
+from tests.synthetic import add_review, add_study
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -19,8 +19,12 @@ def built(tmp_path_factory):
     bundles = add_experiment(repo, lab=True)
     add_sequel(repo, "later", "trial", {"postmark": FAIL * 5}, model=HOSTILE)
     add_sequel(repo, "unrelated", "trial", {"loops": PASS})
+    *_, passed = add_study(
+        repo, "doubted", {"nylas": PASS}, conditions={DRAFT: {"nylas": PASS}}, reviewer=None
+    )
+    add_review(repo, passed, decision="rejected", reason="It read the answers.", minutes=5)
     build_site(repo, repo.root / "site")
-    return repo.root / "site", [bundle.run_id for bundle in bundles if not bundle.attempt.is_smoke]
+    return repo.root / "site", [each.run_id for each in bundles if not each.attempt.is_smoke], passed.run_id
 
 
 def comparison(site, study):
@@ -28,7 +32,7 @@ def comparison(site, study):
 
 
 def test_an_experiment_is_told_in_words_and_linked_to_its_attempts(built):
-    site, run_ids = built
+    site, run_ids, _ = built
     page = comparison(site, "trial")
     for words in (
         "Comparison Lab",
@@ -46,13 +50,10 @@ def test_an_experiment_is_told_in_words_and_linked_to_its_attempts(built):
     assert [link for link in broken_links(site) if "comparison" in link] == []
 
 
-def test_a_rejected_pass_is_not_shown_as_a_pass(repo):
-    bundles = add_experiment(repo, lab=True)
-    passed = next(b for b in bundles if b.contents.verdict.outcome == "passed" and not b.attempt.is_smoke)
-    add_review(repo, passed, decision="rejected", reason="It read the answers.", minutes=5)
-    build_site(repo, repo.root / "site")
-    cells = [each for _, each in comparison(repo.root / "site", "trial").elements if each.get("href")]
-    assert [cell["class"] for cell in cells if passed.run_id in cell["href"]] == ["cell discredited"]
+def test_a_rejected_pass_is_not_shown_as_a_pass(built):
+    site, _, rejected = built
+    cells = [each for _, each in comparison(site, "doubted").elements if each.get("href")]
+    assert [cell["class"] for cell in cells if rejected in cell["href"]] == ["cell discredited"]
 
 
 def test_better_is_drawn_to_the_right_and_worse_to_the_left(built):
