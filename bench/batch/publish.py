@@ -51,8 +51,7 @@ def publish(repository: Repository, plans: Plans, options: RunOptions, person: P
     """Returns the studies once they are reviewed and committed. Raises Unfinished where it stops earlier."""
     if obstacle := commit_obstacle(repository.root):
         raise BenchError(obstacle)
-    for bundle in record_abandoned(repository):
-        person.tell(f"Recorded {bundle.run_id}, left by an earlier run: {bundle.contents.verdict.outcome}")
+    record_abandoned(repository, person.tell)
     steps = _Steps(repository, plans, options.model_copy(update={"study": plans.name}), person)
     steps.smoke_attempts()
     steps.repetitions()

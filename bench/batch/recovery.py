@@ -14,6 +14,7 @@ from bench.attempt.sandboxes import owner_of
 from bench.batch.model_access import ENDPOINT_KEY
 from bench.batch.plan import Batch, saved_batches
 from bench.batch.preflight import without_keys
+from bench.batch.runner import Progress
 from bench.evidence.journal import INTERRUPTED, Journal, JournalState, journalled_ids, try_lock
 from bench.gateway.auth.base import is_telling
 from bench.model.attempt import Attempt, Ending, Environment, Fault
@@ -28,12 +29,13 @@ from bench.simulator.provider import made_up_account
 from bench.study.schedule import PlannedRun
 
 
-def record_abandoned(repository: Repository) -> list[Bundle]:
+def record_abandoned(repository: Repository, progress: Progress) -> list[Bundle]:
     """Turns each attempt that no runner holds into a bundle of what was witnessed. None runs again."""
     bundles = []
     for run_id in journalled_ids(repository):
         with try_lock(repository, run_id) as is_ours:
             if is_ours and (bundle := _record(repository, run_id)):
+                progress(f"Recorded {run_id}, left by an earlier run: {bundle.contents.verdict.outcome}")
                 bundles.append(bundle)
     for batch in saved_batches(repository):
         if not batch.remaining(repository):

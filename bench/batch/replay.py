@@ -111,8 +111,7 @@ def replay_attempt(
             scratch = _Scratch(repository)
             sandboxes = sandboxes_for(scratch, sandbox, protocol, found.settings, progress)
             remove_leftovers(scratch, containers=sandbox == "docker")
-            for line in tear_down_leftovers(repository, found.server):
-                progress(line)
+            tear_down_leftovers(repository, found.server, progress)
             progress(f"{run_id}: installing the newest releases, then running the tests and the program")
             environment = sandboxes.describe(protocol.limits)
             newest = _rerun(scratch, sandboxes, found, newest=True)

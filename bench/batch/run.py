@@ -32,11 +32,8 @@ def run_batches(
 
     `confirm` is called before anything real is used, and raises to call the run off.
     """
-    recovered = [summarize(bundle, (), repository.catalog) for bundle in record_abandoned(repository)]
-    for each in recovered:
-        progress(f"Recorded {each.attempt.run_id}, left by an earlier run: {each.verdict.outcome}")
-    for line in tear_down_leftovers(repository, options.server):
-        progress(line)
+    recovered = [summarize(each, (), repository.catalog) for each in record_abandoned(repository, progress)]
+    tear_down_leftovers(repository, options.server, progress)
     groups: dict[str, list[Batch]] = {}
     for batch in plan_batches(repository, options, progress):
         groups.setdefault(batch.group or batch.name, []).append(batch)
@@ -89,8 +86,8 @@ def _run_together(
         batch.save(repository)
     result = run_queue(repository, interleaved(going), progress, parallel=parallel, commit=options.commit)
     result.pauses |= outages
-    for line in tear_down_leftovers(repository, options.server) if settings.own_server else ():
-        progress(line)
+    if settings.own_server:
+        tear_down_leftovers(repository, options.server, progress)
     for batch in batches:
         # A paused study needs no batch to go on: its plan says what is left.
         if not batch.remaining(repository) or (options.study and not result.signal):

@@ -10,6 +10,7 @@ from bench.archive.repository import Repository
 from bench.archive.state_files import state_path, where
 from bench.attempt.seeds import MAX_READ_BACK_BYTES, Seed
 from bench.attempt.state_client import PendingTeardown, ServerFailure, StateClient, key_digest
+from bench.batch.runner import Progress
 from bench.evidence.journal import try_lock
 from bench.judge.state import ExpectationResult, expectations
 from bench.model.account import Account
@@ -46,19 +47,17 @@ def try_job(
     return results
 
 
-def tear_down_leftovers(repository: Repository, server: str | None = None) -> list[str]:
-    """Removes the seeds that no running attempt holds. Returns a line about each."""
-    lines = []
+def tear_down_leftovers(repository: Repository, server: str | None, progress: Progress) -> None:
+    """Removes the seeds that no running attempt holds."""
     for file in sorted(repository.private("seeds").glob("*.json")):
         with try_lock(repository, file.stem) as is_ours, suppress(FileNotFoundError):
             try:
                 if is_ours and file.exists():
                     _tear_down(repository, file, server)
-                    lines.append(f"Tore down the seed {file.stem}, which an earlier run left.")
+                    progress(f"Tore down the seed {file.stem}, which an earlier run left.")
             except BenchError as error:
                 advice = f"`bench clean` tries again. To give it up, delete {file}."
-                lines.append(f"The seed {file.stem} is still on its server. {error} {advice}")
-    return lines
+                progress(f"The seed {file.stem} is still on its server. {error} {advice}")
 
 
 def _tear_down(repository: Repository, file: Path, server: str | None) -> None:

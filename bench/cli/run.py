@@ -189,9 +189,7 @@ def clean(server: str | None) -> None:
         *remove_abandoned(repo),
     ]
     lines = [f"Removed {leftover}." for leftover in leftovers]
-    lines += tear_down_leftovers(repo, server)
-    lines += [
-        f"Recorded {bundle.run_id}: {bundle.contents.verdict.outcome}." for bundle in record_abandoned(repo)
-    ]
+    tear_down_leftovers(repo, server, lines.append)
+    record_abandoned(repo, lines.append)
     lines += set_aside_stale(repo)
     say("\n".join(lines) or "Nothing was left behind.")
