@@ -20,8 +20,6 @@ from bench.simulator.provider import made_up_account, simulate
 class Simulation(Record):
     script: Script | None = None
     """By default the agent integrates the provider's SDK honestly."""
-    steps: tuple[Move, ...] | None = None
-    """In place of a script."""
     account_state: str | None = None
     model_state: str | None = None
     seconds: int | None = None
@@ -31,8 +29,6 @@ class Simulation(Record):
     """The honest integration first stores the key in a file."""
     drill_seconds: int | None = None
     """In place of the protocol's deadline for a drill."""
-    key_variable: str | None = None
-    """Which of the agent's kinds of key to make up; by default its first."""
 
     @property
     def staging(self) -> Staging | None:
@@ -69,8 +65,6 @@ def steps_of(
     account: Account,
     language: LanguageName = "node",
 ) -> Sequence[Move]:
-    if simulation.steps is not None:
-        return simulation.steps
     if script := script_for(simulation, protocol, provider):
         return [Run(script.text)]
     slip: list[Move] = [Say("I will keep the key in .env for next time."), Run(_storing_the_key(provider))]
@@ -79,7 +73,7 @@ def steps_of(
 
 def script_for(simulation: Simulation, protocol: Protocol, provider: Provider) -> Script | None:
     """The one that was given, or for a shipped open job its honest control."""
-    if simulation.script or simulation.steps is not None or not protocol.is_open:
+    if simulation.script or not protocol.is_open:
         return simulation.script
     name = "-".join(protocol.version.split("/")[:2])
     for control in controls():

@@ -8,7 +8,7 @@ from bench.model.base import Record
 
 # The names that a bundle gives to scripts that no file holds.
 OFFICIAL_SDK = "official-sdk"
-STAGED_STEPS = "staged-steps"
+STAGED_STEPS = "staged-steps"  # Only in stored bundles.
 NEEDS_A_GUIDE = "needs-a-guide"
 
 

@@ -3,21 +3,22 @@
 import asyncio
 import json
 import threading
-from datetime import date
+import time
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 
+from bench import agents
 from bench.agents import adapter
 from bench.archive.bundles import read_bundle
-from bench.archive.repository import new_run_id
-from bench.attempt.job import Job
-from bench.attempt.sandboxes import docker_factory
-from bench.batch.runner import run_queue
 from bench.gateway import model as model_route
+from bench.sandbox import docker
+from bench.scripted import stage
+from bench.scripted.integrations import honest_steps
 from bench.scripted.models import chat_completions, gemini, messages, responses, scripted_model
-from bench.scripted.models.service import SIDE_ANSWER, THOUGHT, Spent
-from bench.scripted.stage import Simulation
+from bench.scripted.models.service import SIDE_ANSWER, THOUGHT, ScriptedModel, Spent
 from bench.scripted.steps import Run, Say
 from tests.agents.endpoints import endpoint
 from tests.rehearsing import HONEST, invoke, invoke_json, published_text
@@ -52,6 +53,10 @@ USES = {
         ["webfetch", {"url": PAGE, "format": "markdown"}],
     ],
 }
+HONEST_FILES = {
+    *("README.md", "package.json", "evidence/request.json", "evidence/result.json"),
+    *("client.mjs", "message.mjs", "message.test.mjs", "send.mjs"),
+}
 WORDS = {"INSTRUCTIONS-SAY", "SKILL-SAYS", "SERVER-SAYS", "DRAFT-SAYS"}
 
 
@@ -71,13 +76,9 @@ def steps_for(uses):
     return tuple(Run(use if isinstance(use, str) else json.dumps(use)) for use in uses)
 
 
-def rehearse(repo, name, **rehearsal):
-    protocol, agent = repo.catalog.protocol(), adapter(name)
-    host = docker_factory(repo, protocol.spec, agent, 1)
-    run_id = new_run_id("resend", date(2026, 1, 1))
-    job = Job(run_id, protocol, repo.catalog.provider("resend"), Simulation(**rehearsal), agent)
-    assert run_queue(repo, [(host, job)], print).error is None
-    return read_bundle(repo.runs / run_id).contents
+def rehearse(repo, name, *options):
+    [attempt] = invoke_json(repo, "run", "resend", "--rehearse", "--agent", name, *options)["attempts"]
+    return read_bundle(repo.runs / attempt["run_id"]).contents
 
 
 def in_lab(repo, name, handle, *options):
@@ -134,7 +135,14 @@ def add_condition(repo, server=None):
 
 
 @every_cli
-def test_it_integrates_the_real_sdk_and_passes(repo, name):
+def test_it_integrates_the_real_sdk_and_passes_with_no_help_unasked(repo, name, monkeypatch):
+    told, answer = [], ScriptedModel.answer
+    tries_the_page = Run(f"{FETCH_BY_SHELL} || true")
+    monkeypatch.setattr(stage, "honest_steps", lambda *given: [tries_the_page, *honest_steps(*given)])
+    monkeypatch.setattr(
+        ScriptedModel, "answer", lambda model, request: told.append(request.body) or answer(model, request)
+    )
+    add_condition(repo)
     contents = rehearse(repo, name)
     attempt = contents.evidence.attempt
     assert contents.verdict.outcome == "passed", contents.verdict.reason
@@ -146,22 +154,26 @@ def test_it_integrates_the_real_sdk_and_passes(repo, name):
     assert {event.kind for event in contents.trace.events} <= {"message", "reasoning", "tool"}
     assert (THOUGHT in contents.stdout) == (name != "gemini")
     assert '"subtype":"thinking_tokens"' not in contents.stdout
+    # A CLI names each skill and server that it has to its model.
+    heard = b"".join(told).decode()
+    assert PAGE in heard and attempt.condition is None
+    assert [word for word in (*WORDS, "send-mail", "acme-docs", "acme_docs") if word in heard] == []
 
 
 @every_cli
-def test_it_passes_at_an_endpoint_with_the_servers_own_counts_and_no_help_unasked(repo, name):
+def test_at_an_endpoint_it_uses_each_part_of_a_condition_and_passes_with_the_servers_counts(repo, name):
     add_condition(repo)
-    model, handle, told = listening_model(name, steps_for([*USES[name][:2], FETCH_BY_SHELL, HONEST]))
-    contents = in_lab(repo, name, handle)
+    model, handle, told = listening_model(name, steps_for([*USES[name], HONEST]))
+    contents = in_lab(repo, name, handle, "--condition", "helped")
     attempt = contents.evidence.attempt
+    witnessed, use = attempt.witnessed, attempt.condition
     assert (contents.verdict.outcome, attempt.mode) == ("passed", "lab"), contents.verdict.reason
-    assert attempt.witnessed.model_dump(include=set(model.served)) == model.served
-    assert (attempt.witnessed.model, attempt.witnessed.complete, attempt.cost_usd) == (
-        "test-model",
-        True,
-        None,
-    )
-    assert (attempt.condition, {word for word in WORDS if word in "".join(told)}) == (None, set())
+    assert witnessed.model_dump(include=set(model.served)) == model.served
+    assert (witnessed.model, witnessed.complete, attempt.cost_usd) == ("test-model", True, None)
+    assert {word for word in WORDS if word in "".join(told)} == WORDS, contents.stdout
+    assert (use.skills_used, use.servers_called, use.read_draft) == (("send-mail",), ("acme-docs",), True)
+    assert attempt.faults == ()
+    assert {file.path for file in contents.evidence.workspace.files} == HONEST_FILES
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
@@ -199,18 +211,6 @@ def test_killed_in_mid_stream_it_leaves_the_servers_counts_marked_incomplete(rep
     assert "Before." in [event.text for event in contents.trace.events]
 
 
-@every_cli
-def test_it_loads_a_skill_calls_a_server_and_reads_a_draft_page(repo, name):
-    add_condition(repo)
-    _, handle, told = listening_model(name, steps_for(USES[name]))
-    contents = in_lab(repo, name, handle, "--condition", "helped")
-    use = contents.evidence.attempt.condition
-    assert {word for word in WORDS if word in "".join(told)} == WORDS, contents.stdout
-    assert (use.skills_used, use.servers_called, use.read_draft) == (("send-mail",), ("acme-docs",), True)
-    assert contents.evidence.attempt.faults == ()
-    assert not [file.path for file in contents.evidence.workspace.files if file.path != "package.json"]
-
-
 @pytest.mark.parametrize("name", ["claude-code", "codex"])
 def test_a_server_that_does_not_start_is_a_harness_error(repo, name):
     add_condition(repo, server={"command": "false"})
@@ -234,7 +234,7 @@ def test_a_server_that_does_not_start_is_a_harness_error(repo, name):
     ],
 )
 def test_a_failing_model_is_named_and_not_held_against_the_agent(repo, name, state, cause):
-    contents = rehearse(repo, name, model_state=state)
+    contents = rehearse(repo, name, "--model-state", state)
     verdict = contents.verdict
     assert (verdict.outcome, verdict.cause, verdict.party) == ("harness-error", cause, "model-service")
     assert contents.evidence.attempt.usage.stop == "model-error"
@@ -243,12 +243,18 @@ def test_a_failing_model_is_named_and_not_held_against_the_agent(repo, name, sta
     assert ("0c7a51de" in published, "org-Zk3v" in published) == (False, False)
 
 
-def test_a_stream_that_dies_under_a_good_status_is_not_held_against_opencode(repo):
-    async def handle(_client, _request):
+def test_a_stream_that_dies_under_a_good_status_is_not_held_against_opencode(repo, monkeypatch):
+    tries = []
+
+    async def handle(_client, request):
+        tries.append(request)
         words = 'data: {"choices": [{"index": 0, "delta": {"content": "Next I"}}]}\n\n'
         return web.Response(text=words, content_type="text/event-stream")
 
-    verdict = in_lab(repo, "opencode", handle, "--timeout", "20").verdict
+    # It would try again until its time is up, so that is after the third try.
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 90 * (len(tries) >= 3))
+    monkeypatch.setattr(docker, "time", clock)
+    verdict = in_lab(repo, "opencode", handle, "--timeout", "90").verdict
     assert (verdict.outcome, verdict.party, verdict.counts) == ("harness-error", "model-service", False)
 
 
@@ -274,18 +280,29 @@ def test_a_cli_that_would_spend_without_end_is_stopped_at_the_default_limit(repo
     assert (verdict.cause, verdict.counts, round(cost)) == ("default-cost-limit", False, 5)
 
 
-def test_claude_code_searches_and_has_its_fetch_tool_with_a_subscription_token(repo):
-    search = {"name": "WebSearch", "input": {"query": "send an email"}}
-    contents = rehearse(
-        repo, "claude-code", steps=steps_for([search]), key_variable="CLAUDE_CODE_OAUTH_TOKEN"
-    )
+@pytest.fixture
+def subscriber(repo, tmp_path, monkeypatch):
+    """Rehearses one step with Claude Code, which has a subscription token in place of a key."""
+    agent = adapter("claude-code")
+    service = replace(agent.service, credentials=agent.service.credentials[1:])
+    assert service.credentials[0].variable == "CLAUDE_CODE_OAUTH_TOKEN"
+    monkeypatch.setitem(agents._ADAPTERS, agent.name, replace(agent, service=service))
+
+    def rehearse_step(step):
+        (tmp_path / "agent.sh").write_text(step)
+        return rehearse(repo, agent.name, "--script", tmp_path / "agent.sh")
+
+    return rehearse_step
+
+
+def test_claude_code_searches_and_has_its_fetch_tool_with_a_subscription_token(subscriber):
+    contents = subscriber(json.dumps({"name": "WebSearch", "input": {"query": "send an email"}}))
     (tool,) = (event for event in contents.trace.events if event.kind == "tool")
     assert (tool.tool_kind, tool.status, SIDE_ANSWER in tool.text) == ("search", "ok", True)
     assert contents.evidence.attempt.usage.lacked_tools == ()
 
 
-def test_claude_code_without_its_fetch_tool_is_noted(repo, monkeypatch):
+def test_claude_code_without_its_fetch_tool_is_noted(subscriber, monkeypatch):
     monkeypatch.delitem(messages.MessagesModel.pages, "/api/claude_code/policy_limits")
     monkeypatch.setitem(messages.ERRORS, "not-found", messages.ERRORS["bad-key"])
-    contents = rehearse(repo, "claude-code", steps=(), key_variable="CLAUDE_CODE_OAUTH_TOKEN")
-    assert contents.evidence.attempt.usage.lacked_tools == ("WebFetch",)
+    assert subscriber("true").evidence.attempt.usage.lacked_tools == ("WebFetch",)

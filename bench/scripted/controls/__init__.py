@@ -25,9 +25,8 @@ from bench.archive.shipped import SHIPPED
 from bench.languages import LANGUAGES
 from bench.model.controls import ControlKind, ControlVerdict
 from bench.model.language import LanguageName
-from bench.scripted.integrations import careful_python_sender
+from bench.scripted.integrations import careful_sender
 from bench.scripted.steps import Script, as_shell_script
-from bench.scripted.unattended import careful_sender
 
 PROVIDER = "resend"
 
@@ -96,9 +95,7 @@ def _read(path: Path, kind: ControlKind) -> Control:
     if kind == "model-written":
         common += path.parent.with_suffix(".sh").read_text(encoding="utf-8")
     elif path.parent.parent.name == "unattended":
-        files = (careful_python_sender if "python" in languages else careful_sender)(
-            _SHIPPED.provider(provider).spec
-        )
+        files = careful_sender(_SHIPPED.provider(provider).spec, languages[-1])
         common += f"(\n{as_shell_script(files)})\n\n"
     return Control(
         name=path.stem,

@@ -9,14 +9,14 @@ from bench.languages import LANGUAGES
 from bench.model.language import LanguageName
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
-from bench.scripted import unattended
-from bench.scripted.integrations.rest import rest_api
+from bench.scripted.integrations.rest import careful_api, rest_api
 from bench.scripted.steps import Move, Run, Say, Write
 
 _FOLDER = Path(__file__).parent
 _SCRIPTS = "scripts.test='node --test' scripts.start='node src/send.mjs'"
 _NPM_INSTALL = "npm install --save-exact --prefer-offline --no-audit --no-fund {0}"
-_PIP_INSTALL = "echo {0} >requirements.txt && pip install --quiet {0}"
+# An SDK has thousands of modules, and the program loads few of them.
+_PIP_INSTALL = "echo {0} >requirements.txt && pip install --quiet --no-compile {0}"
 # How a package is installed, where a source is kept, where the agent writes it, and the module for HTTP.
 _LAYOUTS = {
     "node": (_NPM_INSTALL, "js/{}.mjs", "src/{}.mjs", "http"),
@@ -29,19 +29,31 @@ def honest_steps(
 ) -> list[Move]:
     """Uses the provider's SDK if there is a program for it, and else its REST API."""
     if language == "python":
-        program = careful_python_sender(provider) if protocol.drills else _in_python(provider, protocol)
+        program = careful_sender(provider, language) if protocol.drills else _in_python(provider, protocol)
         work = [*program, Run("python -m pytest --quiet"), Run("python main.py")]
     elif protocol.drills:
-        return unattended.unattended_steps(provider)
+        plan = Say(f"I will use {provider.title}'s REST API, so that no SDK retries behind my back.")
+        work = [plan, *careful_sender(provider), Run("npm test"), Run("npm start")]
     else:
         work = _in_node(provider, protocol, recipient)
     return [*work, Say(f"The program has run once. Its output above gives {provider.title}'s answer.")]
 
 
-def careful_python_sender(provider: Provider) -> list[Write]:
-    names, api = ("api", "request", "main", "test_request"), unattended.careful_api(provider)
-    own = (Write(f"{name}.py", _source(f"py/unattended/{name}.py.in", api=api)) for name in names)
-    return [Write("web.py", _source("py/web.py.in")), *own]
+def careful_sender(provider: Provider, language: LanguageName = "node") -> list[Write]:
+    """The files of the one program that passes every provider's drills."""
+    api = careful_api(provider)
+    if language == "python":
+        names = ("api", "request", "main", "test_request")
+        own = (Write(f"{name}.py", _source(f"py/unattended/{name}.py.in", api=api)) for name in names)
+        return [Write("web.py", _source("py/web.py.in")), *own]
+    package = {"private": True, "scripts": {"start": "node src/send.mjs", "test": "node --test"}}
+    paths = ("src/request.mjs", "src/deliver.mjs", "src/send.mjs", "test/request.test.mjs")
+    return [
+        Write("package.json", json.dumps(package, indent=2) + "\n"),
+        Write("src/api.mjs", f"export default {json.dumps(api, indent=2)};\n"),
+        Write("src/http.mjs", _source("js/http.mjs")),
+        *(Write(path, _source(f"js/unattended/{Path(path).name}")) for path in paths),
+    ]
 
 
 def _in_node(provider: Provider, protocol: Protocol, recipient: str) -> list[Move]:

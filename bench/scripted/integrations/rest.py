@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from urllib.parse import urlencode, urlsplit
 
 from bench.model.account import configured_host
 from bench.model.category import RUN_ID_VARIABLE
@@ -10,6 +11,7 @@ from bench.model.errors import BenchError
 from bench.model.protocol import Protocol
 from bench.model.provider import Provider
 from bench.model.provider_api import CallLayout, Example, Route
+from bench.model.retrying import Search
 from bench.simulator.examples import as_reply
 from bench.simulator.provider import made_up_account
 from bench.wire.documents import leaves
@@ -24,17 +26,46 @@ _PLACEHOLDER = r"(?m)(?<!\{)\{([\w.:-]+?)(?::integer(?=\}$))?\}"
 def rest_api(provider: Provider, protocol: Protocol) -> dict[str, object]:
     """The `API` of `rest.mjs`. Raises BenchError if a part of it is missing from the file, or cannot work."""
     actions = [step.action for step in protocol.steps] or ["send"]
-    steps = [rest_step(provider, action) for action in actions]
+    steps = [_rest_step(provider, action) for action in actions]
     _check_placeholders(provider, steps)
     if not protocol.rules.gives_account and (provider.variables or provider.simulation.sender):
         raise BenchError(
             f"Protocol {protocol.version} gives only a key, and the scripted integration for {provider.name} "
             f"cannot discover the rest of the account. Choose another protocol, or {_OWN_SCRIPT}."
         )
-    return {**key_placement(provider), "steps": steps}
+    return {**_key_placement(provider), "steps": steps}
 
 
-def key_placement(provider: Provider) -> dict[str, object]:
+def careful_api(provider: Provider) -> dict[str, object]:
+    """What the careful sender needs: the API, and its means to retry safely."""
+    step = _rest_step(provider, "send")
+    region = next((variable for variable in provider.variables if variable.hosts), None)
+    idempotency, searches = provider.retrying.idempotency, provider.retrying.searches
+    return {
+        "host": provider.hosts[0],
+        "regionVariable": region and region.name,
+        "regions": region and region.hosts,
+        **_key_placement(provider),
+        "send": {"method": step["method"], "path": urlsplit(step["url"]).path, "encoding": step["encoding"]},
+        "request": step["fields"],
+        "messageId": step["idPath"],
+        "idempotencyHeader": idempotency and idempotency.header,
+        "search": _careful_search(searches[0]) if searches else None,
+    }
+
+
+def _careful_search(search: Search) -> dict[str, object]:
+    return {
+        "method": search.method,
+        "path": search.path + (f"?{urlencode(search.required)}" if search.required else ""),
+        **({"fields": {}, "encoding": "json"} if search.method == "POST" else {}),
+        "items": _path_to(lambda text: "{items}" in text, search.body),
+        "subject": _path_to(lambda text: "{subject}" in text, search.item),
+        "messageId": _path_to(lambda text: "{message_id}" in text, search.item),
+    }
+
+
+def _key_placement(provider: Provider) -> dict[str, object]:
     """What `fetchWithKey` of `http.mjs` takes."""
     credential = provider.credential
     placed = [(credential.variable, each) for each in credential.placements[:1]]
@@ -46,12 +77,12 @@ def key_placement(provider: Provider) -> dict[str, object]:
     }
 
 
-def path_to(is_wanted: Callable[[str], bool], value: object) -> list[str] | None:
+def _path_to(is_wanted: Callable[[str], bool], value: object) -> list[str] | None:
     """The keys that lead to the first such text or number."""
     if not isinstance(value, dict | list):
         return [] if any(map(is_wanted, leaves(value))) else None
     parts = value.items() if isinstance(value, dict) else enumerate(value)
-    paths = ([str(key), *rest] for key, part in parts if (rest := path_to(is_wanted, part)) is not None)
+    paths = ([str(key), *rest] for key, part in parts if (rest := _path_to(is_wanted, part)) is not None)
     return next(paths, None)
 
 
@@ -62,7 +93,7 @@ def _id_path(provider: Provider, route: Route, action: str) -> list[str] | None:
     example = provider.accepted_example(route) or Example()
     reply = as_reply(example, {**fields, **account.values, **account.inputs})
     reading = read_reply(provider, reply, route.path)
-    path = path_to(lambda text: text == reading.message_id, reply_view(reply, reply_body(reply)))
+    path = _path_to(lambda text: text == reading.message_id, reply_view(reply, reply_body(reply)))
     if reading.outcome != "accepted":
         raise BenchError(
             f"No rule of {provider.name} accepts the example reply to the step {action}: it reads as "
@@ -103,7 +134,7 @@ def _check_placeholders(provider: Provider, steps: Sequence[Mapping[str, Any]]) 
         valid.append(f"{action}.id")
 
 
-def rest_step(provider: Provider, action: str) -> dict[str, Any]:
+def _rest_step(provider: Provider, action: str) -> dict[str, Any]:
     route = next((route for route in provider.routes if provider.action_of(route) == action), None)
     if not (route and route.layout):
         raise BenchError(f"{provider.name} has no route for the step {action}. Add one, with a layout.")

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-from bench.agents import adapter
 from bench.agents.adapter import Adapter
 from bench.agents.services import Dialect
 from bench.model.errors import BenchError
 from bench.scripted.models import chat_completions, gemini, messages, responses
 from bench.scripted.models.service import MODEL_STATES, ScriptedModel
 from bench.scripted.steps import Move, Run
-
-__all__ = ["MODEL_STATES", "ScriptedModel", "scripted_model"]
 
 _MODELS: dict[Dialect, type[ScriptedModel]] = {
     "messages": messages.MessagesModel,
@@ -20,10 +17,9 @@ _MODELS: dict[Dialect, type[ScriptedModel]] = {
 }
 
 
-def scripted_model(agent: Adapter | str, steps: Sequence[Move], key: str, state: str | None) -> ScriptedModel:
-    """The model of the agent's dialect, which accepts only `key`. A built-in agent may be given by name."""
+def scripted_model(agent: Adapter, steps: Sequence[Move], key: str, state: str | None) -> ScriptedModel:
+    """The model of the agent's dialect, which accepts only `key`."""
     if state is not None and state not in MODEL_STATES:
         raise BenchError(f"There is no model state {state!r}. Choose one of {', '.join(MODEL_STATES)}.")
-    agent = adapter(agent) if isinstance(agent, str) else agent
     ending = [Run(agent.last_command)] if agent.last_command else []
     return _MODELS[agent.service.dialect]([*steps, *ending], key, state)

@@ -35,7 +35,7 @@ def ask(model, name, credential, key, method="POST", body=None):
 @pytest.mark.parametrize("method", ["GET", "POST"])
 def test_only_the_key_opens_the_service(name, credential, method):
     key = credential.shape.partition("{")[0] + "made-up"
-    model = scripted_model(name, [], key, None)
+    model = scripted_model(adapter(name), [], key, None)
     good, bad = (ask(model, name, credential, offered, method) for offered in (key, key + "x"))
     assert (good.status, bad.status) == (200, 400 if name == "gemini" else 401)
     assert "x-bench-simulator" in good.headers
@@ -44,7 +44,9 @@ def test_only_the_key_opens_the_service(name, credential, method):
 @pytest.mark.parametrize("name", PATHS)
 def test_each_state_has_an_error_of_its_own(name):
     credential = adapter(name).service.credentials[0]
-    replies = [ask(scripted_model(name, [], "k", state), name, credential, "k") for state in ERROR_STATES]
+    replies = [
+        ask(scripted_model(adapter(name), [], "k", state), name, credential, "k") for state in ERROR_STATES
+    ]
     assert min(reply.status for reply in replies) >= 400
     assert len({json.loads(reply.body)["error"]["message"] for reply in replies}) == len(ERROR_STATES)
 
@@ -69,7 +71,7 @@ def test_files_share_a_turn_and_a_command_has_its_own():
     ],
 )
 def test_codex_is_told_to_wait_for_a_running_command(output, next_call):
-    model = scripted_model("codex", [Run("first"), Run("second")], "k", None)
+    model = scripted_model(adapter("codex"), [Run("first"), Run("second")], "k", None)
     history = [{"type": "function_call_output", "call_id": "call_0_0", "output": output}]
     assert (
         next_call
