@@ -8,14 +8,21 @@ from bench.agents.adapter import Assignment
 from bench.agents.conditions import parts_refused
 from bench.archive.agents import agent_names, find_agent
 from bench.archive.bundles import read_bundle
+from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from tests.agents.test_conditions import condition
 from tests.rehearsing import invoke
-from tests.support import FIXTURES, PROJECT
+from tests.support import FIXTURES, PROJECT, PROTOCOL
 
 GUIDE = (PROJECT / "docs" / "add-an-agent.md").read_text("utf-8")
 EXAMPLE = json.loads(GUIDE.partition("```json\n")[2].partition("```")[0])
 PROMPT = 'Send "it" $(now)\n{{model}} \\1'
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A repository with nothing in it."""
+    return Repository(tmp_path)
 
 
 def add(repo, name="mini", **changes):
@@ -28,29 +35,29 @@ def launch(agent, **options):
     return agent.launch(Assignment(PROMPT, "org/m:7b", 40, "OPENAI_API_KEY", (), **options))
 
 
-def test_the_guides_example_gets_the_prompt_unchanged(repo):
-    agent = add(repo)
+def test_the_guides_example_gets_the_prompt_unchanged(bare):
+    agent = add(bare)
     started = launch(agent)
     assert (agent.requirement, agent.enforces_turns) == ("mini-swe-agent==2.4.6", True)
     assert {f"--task={PROMPT}", "--model=openai/org/m:7b", "--config=agent.step_limit=40"} <= set(
         started.command
     )
     assert started.variables["OPENAI_BASE_URL"] == "https://model.agent-bench.example/v1"
-    assert agent_names(repo) == ["claude-code", "codex", "gemini", "mini", "opencode"]
+    assert agent_names(bare) == ["claude-code", "codex", "gemini", "mini", "opencode"]
 
 
-def test_a_slot_in_a_json_file_stays_one_string(repo):
+def test_a_slot_in_a_json_file_stays_one_string(bare):
     files = {"~/.a/task.json": '{"task": "{{ prompt }}"}', "task.txt": "{{prompt}}"}
-    written = launch(add(repo, files=files)).home_files
+    written = launch(add(bare, files=files)).home_files
     assert json.loads(written[".a/task.json"])["task"] == written["task.txt"] == PROMPT
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_the_hash_is_of_the_content_however_it_was_saved(repo, encoding):
-    sha256 = add(repo).sha256
+def test_the_hash_is_of_the_content_however_it_was_saved(bare, encoding):
+    sha256 = add(bare).sha256
     text = json.dumps(dict(reversed(EXAMPLE.items())) | {"installer": " PyPI", "trace": "text"}, indent=4)
-    (repo.agents / "Saved.JSON").write_text(text, encoding, newline="\r\n")
-    assert find_agent(repo, " saved").sha256 == sha256 != add(repo, version="2.4.7").sha256
+    (bare.agents / "Saved.JSON").write_text(text, encoding, newline="\r\n")
+    assert find_agent(bare, " saved").sha256 == sha256 != add(bare, version="2.4.7").sha256
 
 
 @pytest.mark.parametrize(
@@ -73,21 +80,21 @@ def test_the_hash_is_of_the_content_however_it_was_saved(repo, encoding):
         ({"title": "x" * 70_000}, "over the limit"),
     ],
 )
-def test_a_faulty_file_is_named_with_its_fault(repo, changes, words):
+def test_a_faulty_file_is_named_with_its_fault(bare, changes, words):
     with pytest.raises(BenchError) as refused:
-        add(repo, **changes)
+        add(bare, **changes)
     assert ("mini.json" in str(refused.value), words in str(refused.value)) == (True, True)
 
 
 @pytest.mark.parametrize("name", ["codex", "script", "my agent"])
-def test_a_name_that_is_taken_or_odd_is_refused(repo, name):
+def test_a_name_that_is_taken_or_odd_is_refused(bare, name):
     with pytest.raises(BenchError, match=r"as in my-"):
-        add(repo, name)
+        add(bare, name)
 
 
-def test_it_takes_the_parts_of_a_condition_that_its_file_has_a_place_for(repo):
-    assert len(parts_refused(add(repo), condition())) == 3
-    agent = add(repo, instructions_file="RULES.md", skills_folder=".skills/")
+def test_it_takes_the_parts_of_a_condition_that_its_file_has_a_place_for(bare):
+    assert len(parts_refused(add(bare), condition())) == 3
+    agent = add(bare, instructions_file="RULES.md", skills_folder=".skills/")
     (problem,) = parts_refused(agent, condition())
     assert "mcp.json" in problem
     assert set(launch(agent, condition=condition()).home_files) == {"RULES.md", ".skills/send/SKILL.md"}
@@ -120,7 +127,7 @@ def test_it_is_installed_and_run_and_its_figures_are_the_gateways(repo):
     package = {"installer": "npm", "package": "@openai/codex", "version": find_agent(repo, "codex").version}
     settings = {"dialect": "responses", "command": command, "files": {".codex/config.toml": config}}
     agent = add(repo, "own", **package, **settings, variables={}, last_command=None)
-    invoke(repo, "image", "build", "--agent", "own")
+    invoke(repo, "image", "build", "--agent", "own", "--protocol", PROTOCOL)
     invoke(repo, "run", "resend", "--rehearse", "--agent", "own", "--sandbox", "docker")
     invoke(repo, "verify")
     contents = read_bundle(repo.runs / repo.run_ids()[0]).contents

@@ -131,6 +131,9 @@ def test_an_event_with_broken_unicode_still_counts(agent, flaw):
     assert trace.events[-1].text.startswith("\\ud83d 😀\ufffd")
 
 
+ODD = st.sampled_from([None, True, -1, 10**400, 1e308, float("nan"), "", "\udc00", [], [[]], {}, {"a": 1}])
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key
@@ -142,11 +145,10 @@ def places(value):
 @given(data=st.data())
 def test_no_value_of_any_field_makes_a_reader_raise(agent, data):
     events = [json.loads(line) for line in recording(agent)]
-    odd = st.sampled_from(
-        [None, True, -1, 10**400, 1e308, float("nan"), "", "\udc00", [], [[]], {}, {"a": 1}]
-    )
-    for holder, key in data.draw(st.lists(st.sampled_from(list(places(events))), max_size=30)):
-        holder[key] = data.draw(odd)
+    found = list(places(events))
+    for index, value in data.draw(st.lists(st.tuples(st.integers(0, len(found) - 1), ODD), max_size=30)):
+        holder, key = found[index]
+        holder[key] = value
     summary, trace = read(agent, events)
     assert json.loads(dump_record(summary))["tool_calls"] == sum(e.kind == "tool" for e in trace.events)
     assert all(isinstance(json.loads(event.arguments), dict) for event in trace.events if event.arguments)

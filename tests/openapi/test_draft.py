@@ -12,6 +12,7 @@ from bench.wire.http import HttpRequest
 from bench.wire.request import read_request
 from tests.openapi.drafts import LIBRARY, STEPS, Client, draft
 from tests.rehearsing import carried_out, invoke, invoke_json
+from tests.support import new_repository
 
 READER = {"email": "a@b.example", "country": "NO", "sponsors": []}
 LOAN = {"reader_id": 101, "shelf_mark": "AB-123", "days": 8}
@@ -21,6 +22,11 @@ READERS = "/v2/branches/b1/readers"
 @pytest.fixture(scope="module")
 def shelf(tmp_path_factory):
     return draft(tmp_path_factory.mktemp("shelf"), LIBRARY, STEPS)
+
+
+@pytest.fixture(scope="module")
+def untouched(tmp_path_factory):
+    return new_repository(tmp_path_factory.mktemp("untouched") / "benchmark")
 
 
 @pytest.fixture
@@ -221,20 +227,20 @@ def test_each_way_of_authenticating_is_drafted_and_rehearses(repo, schemes, cred
         (["--operation", "createLoan", "--host", "localhost:3000"], "is no host's name"),
     ],
 )
-def test_a_job_that_cannot_be_drafted_writes_nothing(repo, arguments, words):
-    before = sorted(repo.root.rglob("[!.]*"))
-    assert words in invoke(repo, "import", LIBRARY, "--name", "shelf", *arguments, status=1).output
-    assert sorted(repo.root.rglob("[!.]*")) == before
+def test_a_job_that_cannot_be_drafted_writes_nothing(untouched, arguments, words):
+    before = sorted(untouched.root.rglob("[!.]*"))
+    assert words in invoke(untouched, "import", LIBRARY, "--name", "shelf", *arguments, status=1).output
+    assert sorted(untouched.root.rglob("[!.]*")) == before
 
 
 @pytest.mark.parametrize("name", ["sms", "resend", "../x"])
-def test_a_name_that_is_taken_or_no_name_is_refused(repo, name):
-    said = invoke(repo, "import", LIBRARY, "--name", name, "--operation", "createLoan", status=1).output
+def test_a_name_that_is_taken_or_no_name_is_refused(untouched, name):
+    said = invoke(untouched, "import", LIBRARY, "--name", name, "--operation", "createLoan", status=1).output
     assert "already" in said or "cannot name" in said
 
 
-def test_without_an_operation_they_are_listed(repo):
-    listed = invoke_json(repo, "import", LIBRARY)["operations"]
+def test_without_an_operation_they_are_listed(untouched):
+    listed = invoke_json(untouched, "import", LIBRARY)["operations"]
     assert [each["id"] for each in listed] == [
         "createReader",
         "getReader",
@@ -242,4 +248,4 @@ def test_without_an_operation_they_are_listed(repo):
         "createLoan",
         "PUT /covers",
     ]
-    assert "Lend a book to a reader" in invoke(repo, "import", LIBRARY, "--name", "shelf").stdout
+    assert "Lend a book to a reader" in invoke(untouched, "import", LIBRARY, "--name", "shelf").stdout

@@ -6,6 +6,7 @@ import socket
 import pytest
 import yaml
 
+from bench.archive.repository import Repository
 from bench.model.errors import BenchError
 from bench.openapi import files
 from bench.openapi.files import Source
@@ -60,7 +61,8 @@ def test_yaml_is_read_as_the_json_that_it_stands_for(tmp_path):
     ],
     ids=range(11),
 )
-def test_what_is_no_openapi_gets_the_cause(repo, name, text, words):
+def test_what_is_no_openapi_gets_the_cause(tmp_path, name, text, words):
+    repo = Repository(tmp_path)
     (repo.root / name).write_text(text)
     assert words in invoke(repo, "import", repo.root / name, status=1).output
 
