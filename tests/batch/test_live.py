@@ -47,7 +47,7 @@ def operator(repo, monkeypatch):
             account, model_key = made_up_account(provider), make_up(CLAUDE.service.credentials[0].shape)
             simulator = simulate(provider, account, state)
             services = dict.fromkeys(provider.hosts, simulator.answer)
-            services[CLAUDE.service.host] = scripted_model(CLAUDE.name, steps, model_key, model_state).answer
+            services[CLAUDE.service.host] = scripted_model(CLAUDE, steps, model_key, model_state).answer
             simulators = stack.enter_context(in_background(serve(services)))
             monkeypatch.setattr(connect, "upstreams", lambda *_, **__: Upstreams((), simulators))
             variables = {
