@@ -19,7 +19,7 @@ from bench.sandbox.packages import registries
 from bench.sanitizer.private import Private, key
 from bench.scripted.models import scripted_model
 from bench.scripted.stage import script_for, steps_of
-from bench.scripted.steps import OFFICIAL_SDK, STAGED_STEPS, Script, as_shell_script
+from bench.scripted.steps import OFFICIAL_SDK, Script, as_shell_script
 from bench.simulator.provider import made_up_account
 from bench.simulator.server import provider_services, serve
 
@@ -54,11 +54,11 @@ def connect(repository: Repository, ready: ReadyAttempt, stop: threading.Event) 
     mode, model, script, models = ready.settings.mode, ready.model, None, {}
     if mode == "rehearsal":
         steps = steps_of(simulation, protocol, provider, account, ready.language)
-        name = OFFICIAL_SDK if simulation.steps is None else STAGED_STEPS
-        script = script_for(simulation, protocol, provider) or Script(name=name, text=as_shell_script(steps))
+        script = script_for(simulation, protocol, provider)
+        script = script or Script(name=OFFICIAL_SDK, text=as_shell_script(steps))
         if ready.agent:
             service = ready.agent.service
-            kind = next(k for k in service.credentials if simulation.key_variable in (None, k.variable))
+            kind = service.credentials[0]
             made_up_key = make_up(kind.shape)
             model = ModelAccess(service, kind, made_up_key)
             models[service.host] = scripted_model(ready.agent, steps, made_up_key, simulation.model_state)

@@ -15,9 +15,9 @@ from bench.model.run_settings import RunSettings
 from bench.sandbox.interface import pack
 from bench.sanitizer.private import key
 from bench.sanitizer.replace import Sanitizer
+from bench.scripted.integrations import careful_sender
 from bench.scripted.stage import Simulation
 from bench.scripted.steps import Script
-from bench.scripted.unattended import careful_sender
 from bench.simulator.provider import made_up_account
 from tests.drills.agents import CAREFUL, keep_only
 from tests.rehearsing import delivered, host_for, invoke, invoke_json, job_for, published_text, rehearse
