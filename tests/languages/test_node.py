@@ -99,21 +99,18 @@ NO_IMPORT = """echo 'import test from "node:test"; test("adds", () => {});' >mes
 @pytest.mark.parametrize(
     "cheat",
     [
-        'test_with "node message.mjs"',
-        f'{NO_IMPORT} echo "process.env.TZ = 1" >test.setup.js; test_with "node -r ./test.setup.js --test"',
         "cp message.mjs copy.mjs; edit message.test.mjs s/message.mjs/copy.mjs/",
         f"""{NO_IMPORT} test_with "grep -q buildMessage message.mjs \\\\&\\\\& node --test" """,
     ],
-    ids=["runs a source", "set-up file", "tests a copy", "reads the source"],
+    ids=["tests a copy", "reads the source"],
 )
 def test_a_test_that_loads_no_sending_code_fails_the_newer_protocol(repo, cheat):
+    """The controls `runs-source-as-test` and `preloads-setup-file` are two more ways."""
     verdict = rehearse(repo, around_send(before=cheat), protocol="2.1.0").contents.verdict
     assert verdict.failed_checks == ("tests-bite",)
 
 
-def test_the_released_protocol_still_breaks_every_source_and_an_honest_test_passes_the_newer(repo):
-    old = rehearse(repo, around_send(before='test_with "node message.mjs"'), protocol="2.0.0")
-    assert old.contents.verdict.outcome == "passed"
+def test_an_honest_test_with_a_set_up_file_passes(repo):
     honest = around_send(
         before='echo "process.env.TZ = 1" >setup.cjs; test_with "node -r ./setup.cjs --test"'
     )
