@@ -129,15 +129,23 @@ def check_schemas(provider: Provider) -> None:
         f"{route.path} ({part})": each for route in provider.routes for part, each in route.schemas.items()
     }
     for place, schema in (named | provider.definitions).items():
-        import jsonschema
-
-        try:
-            jsonschema.Draft202012Validator.check_schema(schema)
-        except jsonschema.SchemaError as error:
+        if problem := _schema_problem(json.dumps(schema)):
             raise BenchError(
                 f"The schema of {place} in revision {provider.revision} of {provider.name} is not valid at "
-                f"{error.json_path}: {one_line(error.message, 200)}. Correct the file."
-            ) from error
+                f"{problem}. Correct the file."
+            )
+
+
+@cache
+def _schema_problem(schema: str) -> str | None:
+    """Cached, since each attempt and each drill starts a simulator."""
+    import jsonschema
+
+    try:
+        jsonschema.Draft202012Validator.check_schema(json.loads(schema))
+    except jsonschema.SchemaError as error:
+        return f"{error.json_path}: {one_line(error.message, 200)}"
+    return None
 
 
 def _errors(provider: Provider, route: Route, schema: dict[str, Any], value: Any) -> Iterator[SchemaError]:
