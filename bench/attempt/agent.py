@@ -8,6 +8,7 @@ from bench.agents.adapter import Assignment, Launch
 from bench.agents.conditions import signs
 from bench.archive.prompts import render_prompt
 from bench.attempt.connect import Connections
+from bench.attempt.context import AttemptContext, read_record
 from bench.attempt.ready import ReadyAttempt
 from bench.attempt.sandboxes import empty_repository
 from bench.attempt.task import task_variables
@@ -20,7 +21,7 @@ from bench.evidence.journal import (
     OutputLimit,
     breakdown,
 )
-from bench.evidence.tar import MAX_RECORD_BYTES, MAX_WORKSPACE_BYTES
+from bench.evidence.tar import MAX_WORKSPACE_BYTES
 from bench.gateway.docs import DraftDocs
 from bench.gateway.log import Recorder
 from bench.gateway.model import ModelRoute
@@ -28,37 +29,26 @@ from bench.gateway.open_route import OpenRoute
 from bench.gateway.policy import ProviderPolicy
 from bench.gateway.provider import ProviderRoute
 from bench.gateway.server import Gateway
-from bench.languages import LANGUAGES
 from bench.model.account import with_hosts_of
 from bench.model.attempt import Ending, Fault
-from bench.model.exchange import Exchange
 from bench.model.workspace import REQUEST_RECORD
-from bench.sandbox.interface import Command, Sandbox, SandboxFactory, Stream
+from bench.sandbox.interface import Command, Sandbox, Stream
 from bench.sandbox.packages import package_variables, trust_files, trust_variables
 
 
 @dataclass
-class _Witness:
-    """What is seen of the agent, kept whatever breaks. It journals each request for the gateway."""
+class _Seen:
+    """What is seen of the agent, kept whatever breaks."""
 
     journal: Journal
-    log: Recorder = field(default_factory=Recorder)
+    log: Recorder
     sandbox: Sandbox | None = None
     ending: Ending = field(default_factory=lambda: Ending(how="not-started"))
     seconds: float | None = None
     line_times: list[tuple[int, float]] = field(default_factory=list)
 
-    def on_arrival(self, exchange: Exchange) -> Exchange:
-        """With a send, it keeps the agent's record of it as that stands now."""
-        if exchange.is_send and self.sandbox:
-            record = self.sandbox.peek(REQUEST_RECORD, MAX_RECORD_BYTES)
-            if record is not None:
-                exchange = exchange.model_copy(update={"request_record": record.decode(errors="replace")})
-        return self.on_answer(exchange)
-
-    def on_answer(self, exchange: Exchange) -> Exchange:
-        self.journal.add_exchange(exchange)
-        return exchange
+    def request_record(self) -> str | None:
+        return read_record(self.sandbox, REQUEST_RECORD) if self.sandbox else None
 
 
 class _OwnStop(threading.Event):
@@ -72,18 +62,11 @@ class _OwnStop(threading.Event):
         return super().is_set() or self._of_run.is_set()
 
 
-def run_agent(
-    sandboxes: SandboxFactory,
-    ready: ReadyAttempt,
-    connections: Connections,
-    journal: Journal,
-    state: JournalState,
-    stop: threading.Event,
-) -> JournalState:
+def run_agent(context: AttemptContext, connections: Connections, state: JournalState) -> JournalState:
     """Lets the agent work. Whatever breaks, what was witnessed until then is returned."""
-    protocol, provider, upstreams = ready.protocol.spec, ready.provider.spec, connections.upstreams
-    seen = _Witness(journal)
-    log, model, stop = seen.log, None, _OwnStop(stop)
+    ready, sandboxes, journal = context.ready, context.sandboxes, context.journal
+    protocol, upstreams, log = ready.protocol.spec, connections.upstreams, Recorder(journal.add_exchange)
+    seen, model, stop = _Seen(journal, log), None, _OwnStop(context.stop)
     docs = DraftDocs(ready.condition.pages if ready.condition else {}, upstreams)
     try:
         if ready.agent and connections.model and connections.model_key:
@@ -97,15 +80,15 @@ def run_agent(
                 ready.cost,
                 stop.set,
             )
-        provider = with_hosts_of(provider, connections.account.values)
-        route: OpenRoute | ProviderRoute = OpenRoute(provider, connections.auth, seen, log)
+        provider = with_hosts_of(ready.provider.spec, connections.auth.for_agent.values)
+        route: OpenRoute | ProviderRoute = OpenRoute(provider, connections.auth, log)
         if not protocol.is_open:
             policy = ProviderPolicy(protocol, provider, state.attempt.task, ready.run_id)
-            route = ProviderRoute(provider, connections.auth, policy, seen, upstreams.kind, log)
+            route = ProviderRoute(
+                provider, connections.auth, policy, upstreams.kind, log, seen.request_record
+            )
         gateway = Gateway(route, model, upstreams, log, docs)
-        start = empty_repository(
-            sandboxes, LANGUAGES[ready.language].commands(protocol), ready.run_id, ready.limits
-        )
+        start = empty_repository(sandboxes, context.language.commands(protocol), ready.run_id, ready.limits)
         with gateway.running() as port, sandboxes.open(ready.run_id, ready.limits, port) as sandbox:
             seen.sandbox = sandbox
             sandbox.load([start])
@@ -140,7 +123,7 @@ def run_agent(
 def _launch(ready: ReadyAttempt, connections: Connections, home: str) -> Launch:
     """The agent's command and files, with all its variables."""
     model, model_key = connections.model, connections.model_key
-    account = connections.account
+    account = connections.auth.for_agent
     given = task_variables(ready.protocol.spec, ready.provider.spec, account, ready.run_id)
     prompt = render_prompt(
         ready.protocol, ready.provider.spec, ready.run_id, account.recipient, ready.language
@@ -161,7 +144,7 @@ def _launch(ready: ReadyAttempt, connections: Connections, home: str) -> Launch:
     )
 
 
-def _work(sandbox: Sandbox, launch: Launch, seconds: int, seen: _Witness, stop: threading.Event) -> None:
+def _work(sandbox: Sandbox, launch: Launch, seconds: int, seen: _Seen, stop: threading.Event) -> None:
     with closing(Capture(seen.journal.stdout)) as stdout, closing(Capture(seen.journal.stderr)) as stderr:
 
         def start() -> None:
@@ -179,7 +162,7 @@ def _work(sandbox: Sandbox, launch: Launch, seconds: int, seen: _Witness, stop: 
         seen.seconds = stdout.seconds()
 
 
-def _export_workspace(sandbox: Sandbox, seen: _Witness) -> None:
+def _export_workspace(sandbox: Sandbox, seen: _Seen) -> None:
     # Under another name until it is whole, so that half an archive is never read as the workspace.
     partial = seen.journal.workspace.with_suffix(".part")
     try:

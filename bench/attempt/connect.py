@@ -14,7 +14,6 @@ from bench.gateway.own_server import parse_server
 from bench.gateway.server import in_background
 from bench.gateway.upstream import Simulators, Upstreams
 from bench.made_up import make_up
-from bench.model.account import Account
 from bench.sandbox.packages import registries
 from bench.sanitizer.private import Private, key
 from bench.scripted.models import scripted_model
@@ -26,10 +25,8 @@ from bench.simulator.server import provider_services, serve
 
 @dataclass(frozen=True)
 class Connections:
-    """The account, keys and servers of one attempt. With these, the gateway works alike in every mode."""
+    """The keys and servers of one attempt. With these, the gateway works alike in every mode."""
 
-    account: Account
-    """As the agent sees it, with stand-ins."""
     auth: Authenticator
     model: ModelAccess | None
     model_key: Authenticator | None
@@ -79,7 +76,7 @@ def connect(repository: Repository, ready: ReadyAttempt, stop: threading.Event) 
         )
         auth = authenticator(provider.credential, seed.account if seed else account)
         swap, seeded = model.new_swap() if model else None, tuple(seed.sent if seed else ())
-        yield Connections(auth.for_agent, auth, model, swap, reach, script, seeded)
+        yield Connections(auth, model, swap, reach, script, seeded)
 
 
 def seed_for(repository: Repository, ready: ReadyAttempt, stop: threading.Event) -> Seed:

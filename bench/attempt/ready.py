@@ -45,3 +45,6 @@ class ReadyAttempt:
         limits = self.protocol.spec.limits
         seconds = min(self.simulation.seconds or limits.seconds, limits.seconds)
         return limits.model_copy(update={"seconds": seconds})
+
+    def has_check(self, name: str) -> bool:
+        return any(criterion.id == name for criterion in self.protocol.spec.checks)

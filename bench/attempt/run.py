@@ -12,6 +12,7 @@ from bench.archive.repository import Repository
 from bench.archive.spent import spend
 from bench.attempt.agent import run_agent
 from bench.attempt.connect import Connections, connect, provider_keys
+from bench.attempt.context import AttemptContext
 from bench.attempt.drills import run_drills
 from bench.attempt.mishaps import watching
 from bench.attempt.program import run_program
@@ -43,28 +44,29 @@ def make_attempt(
 ) -> Bundle | None:
     """Runs it and writes its bundle. Returns None if the run ID is spent, or another runner has it."""
     journal = Journal(repository, ready.run_id)
+    context = AttemptContext(repository, sandboxes, ready, journal, stop)
     with try_lock(repository, ready.run_id) as is_ours:
         if not is_ours or journal.load() or (repository.runs / ready.run_id).exists():
             return None
         with connect(repository, ready, stop) as connections:
             environment, now = sandboxes.describe(ready.limits), datetime.now(UTC)
-            attempt = first_record(ready, environment, connections.account, connections.script, now)
-            hidden = _hidden(repository, sandboxes, ready, connections)
+            attempt = first_record(ready, environment, connections.auth.for_agent, connections.script, now)
+            hidden = _hidden(context, connections)
             state = JournalState(attempt=attempt, commit=commit, hidden=hidden, seeded=connections.seeded)
             journal.save(state)
             if not spend(repository, ready.run_id):
                 journal.discard()
                 return None
             with watching(journal, stop) as mishaps:
-                state = run_agent(sandboxes, ready, connections, journal, state, stop)
+                state = run_agent(context, connections, state)
                 with suppress(OSError):
                     journal.save(state)
                 if journal.workspace.exists() and not stop.is_set():
-                    state = run_tests(sandboxes, ready, journal, state, stop)
+                    state = run_tests(context, state)
                 if journal.workspace.exists() and not stop.is_set():
                     if ready.protocol.spec.is_open:
-                        state = run_program(repository, sandboxes, ready, journal, state, stop)
-                    run_drills(sandboxes, ready, journal, stop)
+                        state = run_program(context, state)
+                    run_drills(context)
             state = state.with_faults(*mishaps).with_attempt(ended_at=datetime.now(UTC))
         real_keys = connections.private_keys(real=True)
         if ready.account:  # A seed may have given the agent another.
@@ -108,17 +110,15 @@ def first_record(
     )
 
 
-def _hidden(
-    repository: Repository, sandboxes: SandboxFactory, ready: ReadyAttempt, connections: Connections
-) -> tuple[Private, ...]:
+def _hidden(context: AttemptContext, connections: Connections) -> tuple[Private, ...]:
     """The stand-in keys, and what would tell of the operator's machine."""
     replacements = {
         str(Path.home()): HOME,
-        str(repository.root): "/repository",
+        str(context.repository.root): "/repository",
         **hidden_registries(),
-        **sandboxes.host_paths(ready.run_id),
+        **context.sandboxes.host_paths(context.ready.run_id),
         **(connections.model.hidden if connections.model else {}),
-        **(server.hidden(ready.provider.spec) if (server := connections.upstreams.server) else {}),
+        **(server.hidden(context.ready.provider.spec) if (server := connections.upstreams.server) else {}),
     }
     return (*connections.private_keys(real=False), *host_details(replacements))
 

@@ -74,8 +74,7 @@ def local_factory(
 
 def prepare_sandboxes(sandboxes: SandboxFactory, ready: ReadyAttempt) -> None:
     """Has a coming attempt's sandboxes started in the background: the agent's, and one for each test run."""
-    bites = any(criterion.id == "tests-bite" for criterion in ready.protocol.spec.checks)
-    for with_gateway in (True, False, False) if bites else (True, False):
+    for with_gateway in (True, False, False) if ready.has_check("tests-bite") else (True, False):
         sandboxes.prepare(ready.run_id, ready.limits, with_gateway=with_gateway)
 
 

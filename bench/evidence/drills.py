@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bench.archive.files import write_whole
 from bench.evidence.journal import read_chunks
-from bench.evidence.redactor import HeadAndTail, Redactor
+from bench.evidence.redactor import Redactor
 from bench.model.base import Record
 from bench.model.drills import DrillLog, DrillRequest, DrillRun, DrillTask
 from bench.model.exchange import Message
@@ -12,7 +12,6 @@ from bench.model.parsing import dump_record
 from bench.model.workspace import RESULT_RECORD
 from bench.sanitizer.private import Private
 from bench.sanitizer.replace import Sanitizer
-from bench.sanitizer.views import TERMINAL_ESCAPE
 
 _OUTPUT_BYTES = 6_000
 _RESULT_BYTES = 4_000
@@ -66,10 +65,8 @@ class _DrillExporter:
         self._place = f"the drill {raw.run.id}"
 
     def run(self, output: Path, written: Path) -> DrillRun:
-        run, ends = self._run, HeadAndTail(_OUTPUT_BYTES)
-        without_key = self._keys.stream(read_chunks(output), "its output")
-        for chunk in self._redactor.sanitizer.stream(without_key, None):
-            ends.add(TERMINAL_ESCAPE.sub(b"", chunk))
+        run, without_key = self._run, self._keys.stream(read_chunks(output), "its output")
+        printed = self._redactor.log(without_key, self._place, _OUTPUT_BYTES, by_agent=False)
         result = run.result_record and self._redactor.document(
             self._keys.text(run.result_record, RESULT_RECORD), self._place, _RESULT_BYTES, by_agent=False
         )
@@ -82,7 +79,7 @@ class _DrillExporter:
             "earlier_requests": tuple(self._request(request, limit) for request in run.earlier_requests),
             "other_hosts": tuple(self._text(host) for host in run.other_hosts),
             "result_record": result,
-            "output": ends.text(self._redactor, self._place),
+            "output": printed,
             "leaks": tuple(finding.place for finding in self._keys.findings()),
         }
         return run.model_copy(update=update)

@@ -12,7 +12,14 @@ from bench.archive.repository import Repository
 from bench.evidence.drills import export_drills
 from bench.evidence.exchanges import export_gateway_log
 from bench.evidence.job import changed_by_pseudonyms, export_job, server_said
-from bench.evidence.journal import WORKSPACE_TOO_LARGE, Journal, JournalState, RawTestRun, breakdown
+from bench.evidence.journal import (
+    WORKSPACE_TOO_LARGE,
+    Journal,
+    JournalState,
+    RawTestRun,
+    breakdown,
+    read_chunks,
+)
 from bench.evidence.redactor import Redactor
 from bench.evidence.tar import TooManyFiles
 from bench.evidence.trace import export_trace
@@ -23,12 +30,11 @@ from bench.model.attempt import Attempt, Fault, Omission, Redaction
 from bench.model.bundle import MAX_BUNDLE_BYTES, Contents, Evidence
 from bench.model.condition import Condition
 from bench.model.exchange import Exchange, GatewayLog, RequestReading
-from bench.model.parsing import R
 from bench.model.trace import Trace
 from bench.model.verdict import Party
 from bench.model.workspace import TestRun, Workspace
 from bench.sanitizer.account import account_values
-from bench.sanitizer.key_shapes import key_like_spans, known_shapes
+from bench.sanitizer.key_shapes import known_shapes
 from bench.sanitizer.last_scan import last_scan
 from bench.sanitizer.private import Private
 from bench.sanitizer.replace import Sanitizer
@@ -51,7 +57,6 @@ class Exporter:
         self._repository, self._journal, self._state, self._condition = repository, journal, state, condition
         self._protocol = repository.catalog.protocol(attempt.protocol.version)
         self._provider = repository.catalog.provider(attempt.provider.name, attempt.provider.revision).spec
-        self._shapes = known_shapes(repository)
         self._log = state.gateway.model_copy(
             update={"exchanges": state.gateway.exchanges or journal.exchanges()}
         )
@@ -59,13 +64,13 @@ class Exporter:
         fixed = self._protocol.spec.fixed_inputs(attempt.run_id).values()
         shown = attempt.run_id, attempt.agent.model or "", self._provider.public_text
         public = " ".join([self._prompt(""), *shown, *fixed, *state.seeded])
-        heard = list(self._log.exchanges)
+        said: list[str] = []
         if self._protocol.spec.is_open:
             public += self._protocol.spec.state_for(self._provider.name).model_dump_json()
-            heard += server_said(state)
-        named = account_values(self._provider, account, heard, public, attempt.run_id)
+            said += server_said(state)
+        named = account_values(self._provider, account, self._log.exchanges, public, attempt.run_id, said)
         self._privates = [*state.hidden, *real_keys, *named]
-        self._redactor = Redactor(Sanitizer(self._privates))
+        self._redactor = Redactor(Sanitizer(self._privates), known_shapes(repository))
         own = self._redactor.sanitizer.text
         self._task = task.model_copy(
             update={
@@ -108,8 +113,8 @@ class Exporter:
         log = export_gateway_log(
             self._log, Ledger(self._protocol.spec.category, self._task, state.attempt.run_id), redactor
         )
-        usage, trace, stdout = export_trace(journal.stdout, state.line_times, agent, redactor, self._mask)
-        stderr = redactor.log(journal.stderr, "stderr", _LOG_BYTES)
+        usage, trace, stdout = export_trace(journal.stdout, state.line_times, agent, redactor)
+        stderr = redactor.log(read_chunks(journal.stderr), "stderr", _LOG_BYTES)
         workspace, lockfile = Workspace(), None
         try:
             if journal.workspace.exists():
@@ -121,14 +126,14 @@ class Exporter:
             "tests_bite": self._test_run(state.tests_bite, journal.tests_bite, "second test output"),
         }
         drills = export_drills(journal.drills, redactor)
-        job = state.job and self._masked(export_job(state.job, journal, redactor))
+        job = state.job and redactor.masked(export_job(state.job, journal, redactor))
         if state.job and job:
             expected = self._protocol.spec.state_for(self._provider.name)
             state = state.with_faults(*changed_by_pseudonyms(expected, state.job, job))
         # Masking comes before the attempt's record, which lists it among the omissions.
-        log, drills = self._masked(log), drills and self._masked(drills)
-        workspace = self._masked(workspace.model_copy(update=runs))
-        stderr, lockfile = self._mask(stderr), lockfile and self._mask(lockfile)
+        log, drills = redactor.masked(log), drills and redactor.masked(drills)
+        workspace = redactor.masked(workspace.model_copy(update=runs))
+        stderr, lockfile = redactor.mask(stderr), lockfile and redactor.mask(lockfile)
         if agent and self._condition and (use := state.attempt.condition):
             skills, servers = used(agent, self._condition, trace)
             state = state.with_attempt(
@@ -185,7 +190,7 @@ class Exporter:
             "findings": redactor.sanitizer.findings(),
             "omissions": (*attempt.omissions, *redactor.omissions),
         }
-        return self._masked(attempt.model_copy(update=update))
+        return redactor.masked(attempt.model_copy(update=update))
 
     def _test_run(self, run: RawTestRun | None, output: Path, place: str) -> TestRun | None:
         if run is None:
@@ -197,24 +202,8 @@ class Exporter:
         replaced = tuple(
             self._redactor.text(path, place, 300, by_agent=False) for path in run.replaced[:_MOST_REPLACED]
         )
-        text = self._redactor.log(output, place, _LOG_BYTES)
+        text = self._redactor.log(read_chunks(output), place, _LOG_BYTES)
         return TestRun(exit_code=run.exit_code, seconds=run.seconds, output=text, replaced=replaced)
-
-    def _masked(self, record: R) -> R:
-        text = record.model_dump_json()
-        masked = self._mask(text)
-        return record if masked == text else type(record).model_validate_json(masked)
-
-    def _mask(self, text: str) -> str:
-        """A value that only looks like a key is no leak, but nobody else could tell it from one."""
-        parts, position = [], 0
-        for start, end in key_like_spans(text, self._shapes):
-            parts += [text[position:start], "[key-like]"]
-            position = end
-            self._redactor.omit(
-                "bundle", "Values that look like keys, but are not this attempt's, are masked."
-            )
-        return "".join([*parts, text[position:]])
 
 
 def _outline(send: Exchange) -> Exchange:

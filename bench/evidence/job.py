@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from bench.evidence.exchanges import export_requests
-from bench.evidence.journal import Journal, JournalState
+from bench.evidence.journal import Journal, JournalState, read_chunks
 from bench.evidence.redactor import Redactor
 from bench.judge.state import expectations
 from bench.model.attempt import Fault
-from bench.model.exchange import Exchange, Reply, RequestReading
+from bench.model.exchange import Reply
 from bench.model.job_log import JobLog
 from bench.model.state_file import StateFile, as_text
 
@@ -21,7 +21,8 @@ def export_job(log: JobLog, journal: Journal, redactor: Redactor) -> JobLog:
     own, runs = redactor.sanitizer.text, []
     for number, run in enumerate(log.runs):
         place = f"the program's run {number + 1}"
-        output = redactor.log(journal.program(number), f"the output of {place}", _OUTPUT_BYTES)
+        printed = read_chunks(journal.program(number))
+        output = redactor.log(printed, f"the output of {place}", _OUTPUT_BYTES)
         exchanges = export_requests(run.exchanges, redactor, place, _REQUEST_BYTES // len(log.runs))
         runs.append(run.model_copy(update={"output": output, "exchanges": exchanges}))
 
@@ -53,22 +54,9 @@ def changed_by_pseudonyms(state: StateFile, raw: JobLog, published: JobLog) -> I
             yield Fault(cause="read-back-failed", party="harness", detail=detail)
 
 
-def server_said(state: JournalState) -> Iterator[Exchange]:
+def server_said(state: JournalState) -> Iterator[str]:
     """What the server told beside its replies to the agent. The sanitizer looks there for private values."""
     log = state.job or JobLog(values={}, runs=(), read_backs=())
-    yield from (exchange for run in log.runs for exchange in run.exchanges)
-    texts = [*state.attempt.task.values.values(), *map(as_text, log.values.values())]
-    for text in (*texts, *(each.reply.body for each in log.read_backs if each.reply)):
-        reply, reading = Reply(status=200, headers={}, body=text), RequestReading(kind="open")
-        yield Exchange(
-            number=0,
-            seconds=0,
-            method="GET",
-            host="",
-            path="",
-            headers={},
-            body="",
-            reading=reading,
-            key="key",
-            reply=reply,
-        )
+    yield from (each.reply.body for run in log.runs for each in run.exchanges if each.reply)
+    yield from (*state.attempt.task.values.values(), *map(as_text, log.values.values()))
+    yield from (each.reply.body for each in log.read_backs if each.reply)

@@ -30,7 +30,7 @@ from bench.model.parsing import dump_record
 from bench.model.text import one_line
 from bench.model.trace import TraceSummary
 from bench.model.usage import Witnessed
-from bench.sandbox.interface import SandboxError
+from bench.sandbox.interface import CHUNK_BYTES, SandboxError
 from bench.sanitizer.private import Private
 
 INTERRUPTED = Fault(
@@ -48,7 +48,6 @@ WORKSPACE_TOO_LARGE = Fault(
 )
 
 MAX_OUTPUT_BYTES = 1024**3
-_CHUNK_BYTES = 256 * 1024
 _MOST_TIMES = 20_000
 
 
@@ -240,4 +239,4 @@ class Capture:
 def read_chunks(path: Path) -> Iterator[bytes]:
     if path.exists():
         with path.open("rb") as file:
-            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+            yield from iter(lambda: file.read(CHUNK_BYTES), b"")

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-from bench.evidence.journal import read_chunks
 from bench.model.attempt import Omission
-from bench.model.parsing import parse_json
+from bench.model.parsing import R, parse_json
 from bench.model.text import clip
+from bench.sanitizer.key_shapes import key_like_spans
 from bench.sanitizer.replace import Sanitizer
 from bench.sanitizer.views import TERMINAL_ESCAPE
 
@@ -18,8 +17,8 @@ _MOST_OMISSIONS = 60
 class Redactor:
     """Limits are in bytes as a bundle stores them, where one control character takes six."""
 
-    def __init__(self, sanitizer: Sanitizer) -> None:
-        self.sanitizer = sanitizer
+    def __init__(self, sanitizer: Sanitizer, key_shapes: frozenset[str] = frozenset()) -> None:
+        self.sanitizer, self._key_shapes = sanitizer, key_shapes
         self.omissions: dict[Omission, None] = {}
 
     def omit(self, place: str, detail: str) -> None:
@@ -56,12 +55,26 @@ class Redactor:
             self.omit(place, f"{len(text) - length:,} of {len(text):,} characters were cut from the middle.")
         return shorter
 
-    def log(self, path: Path, place: str, limit: int) -> str:
+    def log(self, chunks: Iterable[bytes], place: str, limit: int, *, by_agent: bool = True) -> str:
         """A program's output, without its colour codes and other terminal escapes."""
         ends = HeadAndTail(limit)
-        for chunk in self.sanitizer.stream(read_chunks(path), place):
+        for chunk in self.sanitizer.stream(chunks, place if by_agent else None):
             ends.add(TERMINAL_ESCAPE.sub(b"", chunk))
         return ends.text(self, place)
+
+    def mask(self, text: str) -> str:
+        """A value that only looks like a key is no leak, but nobody else could tell it from one."""
+        parts, position = [], 0
+        for start, end in key_like_spans(text, self._key_shapes):
+            parts += [text[position:start], "[key-like]"]
+            position = end
+            self.omit("bundle", "Values that look like keys, but are not this attempt's, are masked.")
+        return "".join([*parts, text[position:]])
+
+    def masked(self, record: R) -> R:
+        text = record.model_dump_json()
+        masked = self.mask(text)
+        return record if masked == text else type(record).model_validate_json(masked)
 
 
 class HeadAndTail:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from bench.languages.interface import Files, Language
+from bench.sandbox.interface import CHUNK_BYTES
 
 MAX_WORKSPACE_BYTES = 2 * 1024**3
 MAX_FILES = 200_000
 MAX_RECORD_BYTES = 256 * 1024
-CHUNK_BYTES = 256 * 1024
 MAX_READ_BYTES = 32 * 1024**2
 _MAX_SOURCE_BYTES = 1024**2
 

@@ -1,14 +1,13 @@
 """The agent's stdout, read once as a stream however large it is."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bench.agents.adapter import MAX_LINE_BYTES, Adapter
 from bench.agents.published import LineTimes, before_cut, read_lines, read_stdout
 from bench.evidence.journal import read_chunks
 from bench.evidence.redactor import HeadAndTail, Redactor
-from bench.model.parsing import R
 from bench.model.trace import Trace, TraceSummary
 
 STDOUT_BYTES = 500_000
@@ -16,13 +15,9 @@ MOST_TIMES = 2_000
 
 
 def export_trace(
-    stdout: Path,
-    line_times: LineTimes,
-    agent: Adapter | None,
-    redactor: Redactor,
-    mask: Callable[[str], str] = str,
+    stdout: Path, line_times: LineTimes, agent: Adapter | None, redactor: Redactor
 ) -> tuple[TraceSummary, Trace, str]:
-    """The figures, the steps and the stream, sanitized and then passed through `mask`.
+    """The figures, the steps and the stream, sanitized and masked.
 
     Unless the stream had to be cut, the first two are read from the third, as `bench verify` does again.
     """
@@ -32,19 +27,15 @@ def export_trace(
     ends = HeadAndTail(STDOUT_BYTES)
     lines = _lines(ends.passing(redactor.sanitizer.stream(chunks, "trace")))
     summary, trace = read_lines(agent, lines, line_times)
-    text = mask(ends.text(redactor, "stdout"))
+    text = redactor.mask(ends.text(redactor, "stdout"))
     if before_cut(text) is not None:
-        summary, trace = _masked(summary, mask), _masked(trace, mask)
+        summary, trace = redactor.masked(summary), redactor.masked(trace)
     else:
         summary, trace = read_stdout(agent, text, _thinned(line_times, text))
     if trace.events_dropped or trace.characters_cut:
         cut = f"{trace.events_dropped:,} steps and {trace.characters_cut:,} characters"
         redactor.omit("trace", f"{cut} were left out, after being scanned and counted.")
     return summary, trace, text
-
-
-def _masked(record: R, mask: Callable[[str], str]) -> R:
-    return type(record).model_validate_json(mask(record.model_dump_json()))
 
 
 def _thinned(line_times: LineTimes, text: str) -> LineTimes:

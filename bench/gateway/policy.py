@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from bench.gateway.log import Denial
 from bench.model.attempt import Task
-from bench.model.exchange import Call, Exchange, Refusal, RequestReading
+from bench.model.exchange import Call, Exchange, RequestReading
 from bench.model.protocol import Protocol, Step
 from bench.model.provider import Provider
 from bench.model.provider_api import CallLayout, Route
@@ -13,8 +14,10 @@ from bench.wire.http import HttpRequest
 from bench.wire.ledger import Breach, Ledger, rule_breaches, spends_allowance
 from bench.wire.request import route_of
 
-Denial = tuple[Refusal, str]
-"""Why a request is not forwarded: the code for the log, and a sentence for the agent."""
+
+def refuse_live_host(provider: Provider, host: str) -> Denial | None:
+    words = f"{host} is a production host. Use {provider.hosts[0]}."
+    return ("live-host", words) if host in provider.live_hosts else None
 
 
 class ProviderPolicy:
@@ -27,8 +30,8 @@ class ProviderPolicy:
 
     def admit(self, request: HttpRequest, reading: RequestReading, has_key: bool) -> Denial | None:
         """None to forward it. Admitting a send spends its allowance at once, so that two cannot race."""
-        if request.host in self._provider.live_hosts:
-            return "live-host", f"{request.host} is a production host. Use {self._provider.hosts[0]}."
+        if denial := refuse_live_host(self._provider, request.host):
+            return denial
         if reading.public:
             return None
         route = route_of(self._provider, request.method, reading)

@@ -20,7 +20,19 @@ from bench.model.protocol import Limits
 from bench.sandbox import relay
 from bench.sandbox.containers import Containers, ContainerSpec, engine_call
 from bench.sandbox.image import Image
-from bench.sandbox.interface import AGENT_UID, HOME, TAR_END, WORKSPACE, Command, SandboxError, pack
+from bench.sandbox.interface import (
+    AGENT_UID,
+    CHUNK_BYTES,
+    HOME,
+    KILLED,
+    POLL_SECONDS,
+    TAR_END,
+    WORKSPACE,
+    Command,
+    SandboxError,
+    SandboxFactory,
+    pack,
+)
 from bench.sandbox.relay import Attached
 
 SPARE_SECONDS = 60
@@ -29,16 +41,13 @@ SPARE_SECONDS = 60
 # The engine leaves these empty in a container without a network. The relay is the name server.
 _NAMES = {"etc/hosts": "127.0.0.1 localhost\n::1 localhost\n", "etc/resolv.conf": "nameserver 127.0.0.1\n"}
 _BAD_PATH = re.compile("not a directory|too many (links|levels)|name too long")
-_KILLED = 128 + 9
-_POLL_SECONDS = 0.05
-_CHUNK_BYTES = 256 * 1024
 # Waits for a line, so that no output comes before the runner listens; afterwards ends all that is left.
 _WRAPPER = (
     'read _; PATH=$BENCH_PATH_PREFIX$PATH "$@" </dev/null; status=$?; kill -9 -1 2>/dev/null; exit $status'
 )
 
 
-class DockerFactory:
+class DockerFactory(SandboxFactory):
     side_by_side = True
 
     def __init__(self, client: docker.APIClient, image: Image, owner: str) -> None:
@@ -71,9 +80,6 @@ class DockerFactory:
 
     def settle(self) -> None:
         self._containers.settle()
-
-    def host_paths(self, run_id: str) -> dict[str, str]:
-        return {}
 
 
 class DockerSandbox:
@@ -121,7 +127,7 @@ class DockerSandbox:
             with engine_call("start a command"):
                 process.write(b"\n")
             output, deadline = reader.submit(pass_output), time.monotonic() + command.seconds
-            while wait([output], _POLL_SECONDS).not_done:
+            while wait([output], POLL_SECONDS).not_done:
                 if command.stop.is_set() or time.monotonic() > deadline:
                     self._kill()
                     wait([output], 5)
@@ -132,7 +138,7 @@ class DockerSandbox:
     def peek(self, path: str, limit: int) -> bytes | None:
         with engine_call("read a file"):
             try:
-                chunks, _ = self._client.get_archive(self._container, f"{WORKSPACE}/{path}", _CHUNK_BYTES)
+                chunks, _ = self._client.get_archive(self._container, f"{WORKSPACE}/{path}", CHUNK_BYTES)
             except APIError as error:
                 if isinstance(error, NotFound) or _BAD_PATH.search(str(error.explanation)):
                     return None
@@ -140,7 +146,7 @@ class DockerSandbox:
             start = b""
             for chunk in chunks:
                 start += chunk
-                if len(start) > limit + _CHUNK_BYTES:
+                if len(start) > limit + CHUNK_BYTES:
                     break
         with tarfile.open(fileobj=io.BytesIO(start), mode="r|") as archive:
             member = archive.next()
@@ -151,7 +157,7 @@ class DockerSandbox:
         self._copy_in()
         self._kill()
         with engine_call("export the workspace"):
-            yield from self._client.get_archive(self._container, WORKSPACE, _CHUNK_BYTES)[0]
+            yield from self._client.get_archive(self._container, WORKSPACE, CHUNK_BYTES)[0]
 
     def _is_alive(self) -> bool:
         """Asks the container, since the engine goes on calling a dying one running for a moment."""
@@ -175,9 +181,9 @@ class DockerSandbox:
                 if time.monotonic() > patience:
                     raise SandboxError("the connection to the container was lost")
                 time.sleep(0.01)
-            if status == _KILLED and not self._is_alive():
+            if status == KILLED and not self._is_alive():
                 raise SandboxError("the container was stopped from outside")
-            if status == _KILLED:
+            if status == KILLED:
                 # Older engines tell of running out of memory only once the container has stopped.
                 self._kill()
                 ran_out = self._client.inspect_container(self._container)["State"]["OOMKilled"]

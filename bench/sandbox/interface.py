@@ -19,6 +19,10 @@ HOME = "/home/agent"
 Stream = Literal["stdout", "stderr"]
 
 AGENT_UID = 1000
+KILLED = 128 + 9
+"""The exit status after SIGKILL."""
+CHUNK_BYTES = 256 * 1024
+POLL_SECONDS = 0.05
 TAR_END = bytes(1024)
 """What ends the archives of `pack` and of Docker. Neither pads it."""
 
@@ -45,7 +49,7 @@ class Sandbox(Protocol):
         """Writes files under the home."""
 
     def load(self, archive: Iterable[bytes]) -> None:
-        """Unpacks a tar of `workspace/`, as `export` makes it."""
+        """Unpacks a tar of `workspace/`, as `export` makes it. That may be no bytes at all."""
 
     def run(self, command: Command) -> Ending:
         """Runs in the workspace. Whatever the command started is ended with it."""
@@ -81,6 +85,7 @@ class SandboxFactory(Protocol):
 
     def host_paths(self, run_id: str) -> dict[str, str]:
         """Paths of the operator's machine that may show inside, each with what to publish instead."""
+        return {}
 
 
 def pack(

@@ -19,14 +19,20 @@ from bench import __version__
 from bench.model.attempt import Ending, Environment
 from bench.model.language import LanguageName
 from bench.model.protocol import Limits
-from bench.sandbox.interface import HOME, WORKSPACE, Command, SandboxError, SandboxFactory
+from bench.sandbox.interface import (
+    CHUNK_BYTES,
+    HOME,
+    POLL_SECONDS,
+    WORKSPACE,
+    Command,
+    SandboxError,
+    SandboxFactory,
+)
 from bench.sandbox.packages import forwarded_ports
 from bench.sandbox.python_tools import LOCAL_HOOK, LOCAL_PYTHON, local_tools
 
 PROGRAMS = ("node", "npm", "git", "tar")
 _MOST_AT_ONCE = 12
-_CHUNK_BYTES = 256 * 1024
-_POLL_SECONDS = 0.05
 # Ends the whole process group once the runner's end of stdin closes, as it does when the runner dies.
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 
@@ -116,7 +122,8 @@ class LocalSandbox:
     def load(self, archive: Iterable[bytes]) -> None:
         with self._archive.open("wb") as file:
             file.writelines(archive)
-        self._tar("-x")
+        if self._archive.stat().st_size:
+            self._tar("-x")
 
     def run(self, command: Command) -> Ending:
         return run_watched(command, self._workspace, self._variables | dict(command.variables))
@@ -135,7 +142,7 @@ class LocalSandbox:
         _call("chmod", "-R", "u+rwX", self._workspace)
         self._tar("-c", "workspace")
         with self._archive.open("rb") as file:
-            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
     def _tar(self, *arguments: str) -> None:
         done = _call("tar", "-f", self._archive, "-C", self._folder, *arguments)
@@ -225,14 +232,14 @@ def _follow(
             return "stopped"
         if time.monotonic() > deadline:
             return "timeout"
-        _pass_output(pipes, command, _POLL_SECONDS if pipes.get_map() else _POLL_SECONDS / 50)
+        _pass_output(pipes, command, POLL_SECONDS if pipes.get_map() else POLL_SECONDS / 50)
     return "exited"
 
 
 def _pass_output(pipes: selectors.BaseSelector, command: Command, wait: float) -> bool:
     ready = pipes.select(wait)
     for pipe, _ in ready:
-        if chunk := os.read(pipe.fd, _CHUNK_BYTES):
+        if chunk := os.read(pipe.fd, CHUNK_BYTES):
             command.on_output(pipe.data, chunk)
         else:
             pipes.unregister(pipe.fileobj)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bench.sandbox.interface import Stream
+from bench.sandbox.interface import CHUNK_BYTES, Stream
 
 _STREAM_HEADER = struct.Struct(">BxxxL")
 _STDERR = 2
@@ -17,7 +17,6 @@ PROGRAM = Path(__file__).with_name("relay.cjs").read_text()
 
 _READY, _OPEN, _DATA, _END = range(4)
 _HEADER = struct.Struct(">BLL")
-_CHUNK_BYTES = 256 * 1024
 
 
 class Attached:
@@ -98,7 +97,7 @@ class Relay:
     def _send_back(self, number: int, connection: socket.socket) -> None:
         with connection:
             with suppress(OSError):
-                while data := connection.recv(_CHUNK_BYTES):
+                while data := connection.recv(CHUNK_BYTES):
                     self._process.write(_HEADER.pack(_DATA, number, len(data)) + data)
             del self._connections[number]
         with suppress(OSError):

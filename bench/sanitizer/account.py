@@ -1,7 +1,8 @@
 """Lists the private values of an account, with those that the provider's replies disclosed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from bench.model.account import Account
 from bench.model.category import TypeName
@@ -32,11 +33,17 @@ _JSON_ESCAPE = re.compile(r"\\u((?!d[89a-f])[0-9a-f]{4})|\\.", re.I)
 
 
 def account_values(
-    provider: Provider, account: Account, exchanges: Sequence[Exchange], public: str, run_id: str = ""
+    provider: Provider,
+    account: Account,
+    exchanges: Sequence[Exchange],
+    public: str,
+    run_id: str = "",
+    said: Iterable[str] = (),
 ) -> list[Private]:
     """The account's values and all that the provider's replies disclosed. Equal values share a pseudonym.
 
     `public` is text that every attempt shows. A team called "Agent Bench" must not garble the subject.
+    `said` is what an open job's server told outside these exchanges.
     """
     found: dict[str, Private] = {}
     public = " ".join([public, *provider.hosts, *provider.public_domains]).lower()
@@ -68,12 +75,11 @@ def account_values(
             # A user called `bench` or `admin` names nobody.
             if not (value.isalpha() and value.lower() in {*COMMON_WORDS, *re.findall(r"\w+", public)}):
                 add(value, variable.name.lower().replace("_", "-"))
-    for exchange in exchanges:
-        if exchange.is_send and exchange.body:
-            hashed.append(Hashed(exchange.body, "identifier", f"request {exchange.number}"))
-        for value in _disclosed(provider, exchange):
-            if value.lower() not in public:
-                add(value)
+    sends = (each for each in exchanges if each.is_send and each.body)
+    hashed += [Hashed(send.body, "identifier", f"request {send.number}") for send in sends]
+    for value in chain(*(_disclosed(provider, each) for each in exchanges), *map(_contacts, said)):
+        if value.lower() not in public:
+            add(value)
     # The operator's own addresses come first. Preparing to find an address's parts takes time.
     addresses = [private for private in found.values() if private.kind == "address"][:_MOST_SPLIT]
     return [
@@ -93,21 +99,29 @@ def _disclosed(provider: Provider, exchange: Exchange) -> Iterator[str]:
     reply, route = exchange.reply, exchange.reading.route
     if reply is None or exchange.reading.public:
         return
-    # A reply may echo the request, and what the agent made up is evidence, not a disclosure.
-    sent = " ".join(text for call in exchange.reading.calls for text in call.fields.get("body", ())).lower()
     message_id = read_reply(provider, reply, route).message_id if exchange.is_send else None
-    prose = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), reply.body)
-    addresses = [address for address in _ADDRESS.findall(prose) if address not in (message_id or "")]
-    domains = _DOMAIN_IN_PROSE.findall(_ADDRESS.sub(lambda address: address[0].partition("@")[2], prose))
-    own_pages = tuple(f".{domain}" for domain in provider.public_domains)
-    yield from addresses
-    yield from filter(TYPES["phone"].parse, _PHONE.findall(prose))
+    yield from _contacts(reply.body, message_id or "")
     if exchange.reading.kind == "open":
         return  # Such a server holds nothing real, and names of files would pass for domains.
-    yield from (
-        domain for domain in domains if domain.lower() not in sent and not domain.lower().endswith(own_pages)
-    )
+    # A reply may echo the request, and what the agent made up is evidence, not a disclosure.
+    sent = " ".join(text for call in exchange.reading.calls for text in call.fields.get("body", ())).lower()
+    prose = _ADDRESS.sub(lambda address: address[0].partition("@")[2], _unescaped(reply.body))
+    own_pages = tuple(f".{domain}" for domain in provider.public_domains)
+    for domain in _DOMAIN_IN_PROSE.findall(prose):
+        if domain.lower() not in sent and not domain.lower().endswith(own_pages):
+            yield domain
     yield from disclosed_values(provider, reply, route or "")
+
+
+def _contacts(text: str, message_id: str = "") -> Iterator[str]:
+    """Email addresses and phone numbers."""
+    prose = _unescaped(text)
+    yield from (address for address in _ADDRESS.findall(prose) if address not in message_id)
+    yield from filter(TYPES["phone"].parse, _PHONE.findall(prose))
+
+
+def _unescaped(text: str) -> str:
+    return _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), text)
 
 
 def _is_public(provider: Provider, value: str) -> bool:

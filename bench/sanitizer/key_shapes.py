@@ -44,7 +44,8 @@ def known_shapes(repository: Repository, *, released: bool = False) -> frozenset
     for name in repository.catalog.provider_names() if released else repository.catalog.all_provider_names():
         for revision in repository.catalog.revisions(name):
             with suppress(BenchError):  # The check of versions reports a broken provider file.
-                shapes.add(repository.catalog.provider(name, revision).spec.credential.shape)
+                credential = repository.catalog.provider(name, revision).spec.credential
+                shapes.update(each.shape for each in (credential, credential.second) if each)
     return frozenset(shapes)
 
 

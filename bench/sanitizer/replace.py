@@ -17,7 +17,6 @@ class Sanitizer:
     """Keeps count of what it replaced, by kind and place."""
 
     def __init__(self, privates: Sequence[Private]) -> None:
-        self.privates = privates
         self._search = Matcher(privates)
         self._found: Counter[tuple[Kind, str]] = Counter()
 

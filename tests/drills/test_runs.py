@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from bench.attempt import drills
+from bench.attempt.context import AttemptContext
 from bench.attempt.run import make_attempt
 from bench.evidence.drills import export_drills
 from bench.evidence.journal import Journal
@@ -136,7 +137,7 @@ def test_a_live_attempts_drill_gets_no_real_value_and_leads_nowhere(repo, sandbo
         connect(connection, address)
 
     monkeypatch.setattr(socket.socket, "connect", only_local)
-    drills.run_drills(sandboxes, job, journal, threading.Event())
+    drills.run_drills(AttemptContext(repo, sandboxes, job, journal, threading.Event()))
     sandboxes.settle()
 
     raw = "".join(file.read_text(errors="replace") for file in journal.drills.iterdir())

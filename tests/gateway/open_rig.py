@@ -45,10 +45,8 @@ async def server_of(answer):
 
 
 class OpenRig:
-    def __init__(
-        self, stack, provider, answer=lambda *_: {}, *, url=None, base="", witness=None, account=None
-    ):
-        self.seen, self.log = [], Recorder()
+    def __init__(self, stack, provider, answer=lambda *_: {}, *, url=None, base="", witness=id, account=None):
+        self.seen, self.log = [], Recorder(witness)
 
         def watched(request, own_url):
             self.seen.append(request)
@@ -60,7 +58,7 @@ class OpenRig:
         self.agent = self.auth.for_agent
         upstreams = Upstreams(server=parse_server(self.url + base), web_is_open=True)
         self.client = ApiClient(provider, account, upstreams)
-        route = OpenRoute(provider, self.auth, SimpleNamespace(on_answer=witness or (lambda e: e)), self.log)
+        route = OpenRoute(provider, self.auth, self.log)
         gateway = Gateway(route, None, upstreams, self.log)
         self.trust = ssl.create_default_context(cadata=gateway.authority)
         self.port = stack.enter_context(gateway.running())

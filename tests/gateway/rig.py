@@ -5,7 +5,6 @@ import json
 import socket
 import ssl
 from contextlib import closing
-from types import SimpleNamespace
 
 from bench.attempt.task import describe_task
 from bench.gateway.auth import authenticator
@@ -22,20 +21,17 @@ RUN_ID = "test-2026-01-05-0123abcd"
 
 
 class Rig:
-    def __init__(
-        self, stack, repo, name="resend", protocol="2.0.0", answer=None, witness=None, registries=()
-    ):
+    def __init__(self, stack, repo, name="resend", protocol="2.0.0", answer=None, witness=id, registries=()):
         self.provider = provider = repo.catalog.provider(name).spec
         self.account = account = made_up_account(provider)
-        self.simulator, self.log = simulate(provider, account, None), Recorder()
+        self.simulator, self.log = simulate(provider, account, None), Recorder(witness)
         self.auth = authenticator(provider.credential, account)
         self.stand_in = self.auth.for_agent.key
         services = dict.fromkeys(provider.hosts, answer or self.simulator.answer)
         upstreams = Upstreams(registries, stack.enter_context(in_background(serve(services))))
         spec = repo.catalog.protocol(protocol).spec
         policy = ProviderPolicy(spec, provider, describe_task(spec, provider, account, RUN_ID), RUN_ID)
-        witness = SimpleNamespace(on_arrival=witness or (lambda e: e), on_answer=lambda e: e)
-        route = ProviderRoute(provider, self.auth, policy, witness, "simulator", self.log)
+        route = ProviderRoute(provider, self.auth, policy, "simulator", self.log)
         gateway = Gateway(route, None, upstreams, self.log)
         self.trust = ssl.create_default_context(cadata=gateway.authority)
         self.port = stack.enter_context(gateway.running())

@@ -4,7 +4,8 @@ import uuid
 import pytest
 
 from bench.model.credential import ALPHABETS, SHAPE_PLACEHOLDER
-from bench.sanitizer.key_shapes import key_like_spans
+from bench.sanitizer.key_shapes import key_like_spans, known_shapes
+from tests.gateway.test_simulated_auth import WAYS, notes_with
 
 DISTINCTIVE = [
     "re_{base58:8}_{base58:24}",
@@ -59,3 +60,9 @@ def test_shapes_that_overlap_give_one_span():
 
 def test_without_a_distinctive_shape_nothing_is_found():
     assert key_like_spans(drawn("{hex:32}", random.Random(6)), PLAIN) == []
+
+
+def test_a_providers_second_key_has_a_known_shape_too(tmp_path):
+    second = WAYS["two"]["second"] | {"shape": "app_{hex:40}"}
+    shapes = known_shapes(notes_with(tmp_path, WAYS["two"] | {"second": second}))
+    assert key_like_spans(drawn("app_{hex:40}", random.Random(7)), shapes) == [(0, 44)]
