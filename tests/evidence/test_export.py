@@ -37,12 +37,17 @@ def test_nothing_private_is_published_wherever_it_was_put(repo, monkeypatch, san
         printf '\\0%s' "$BENCH_RECIPIENT" >blob; printf %s "$RESEND_API_KEY" | gzip >packed.gz
         mkdir -p node_modules/x; echo "$RESEND_API_KEY" >node_modules/x/index.js
         printf %.20s "$RESEND_API_KEY"; sleep 0.1; echo "$RESEND_API_KEY" | cut -c21-
+        node -e 'const to = process.env.BENCH_RECIPIENT; console.log(to.split("@"), to.replace(/.*@/, "*@"))'
+        env | grep BENCH_RECIPIENT | cut -c1-45; env | grep --color=always @; echo "$BENCH_RECIPIENT" | od -c
+        node -p 'JSON.stringify(Buffer.from(process.env.RESEND_API_KEY))'
     """
     bundle = rehearse(repo, around_send(after=blab), sandbox=sandbox)
     text = published_text(bundle.path).lower()
     private = [account.key, account.recipient, account.sender.partition("@")[2], registry().host]
     for value in [*private, str(repo.root), f"{Path.home()}/", "agent-bench-"]:
         assert value.lower() not in text.replace("agent-bench-stand-in", "")
+    pieces = [*re.findall("-([0-9a-f]{6})", account.recipient), ",".join(map(str, account.key[-8:].encode()))]
+    assert [piece for piece in pieces if piece in text.replace(" ", "")] == []
     assert "resend_api_key=[provider-key]" in text
     leaks = {finding.place for finding in bundle.attempt.findings if finding.is_leak}
     assert leaks == {"trace", "file config.js", "a file's name", "file packed.gz", "node_modules"}
@@ -192,19 +197,3 @@ def test_the_agents_code_is_published_before_a_store_or_saved_pages_and_logs_hav
     output = bundle.contents.evidence.workspace.tests.output
     assert "\ngreen\n" in output
     assert "\x1b" not in output
-
-
-def test_what_ordinary_tools_print_of_private_values_is_not_published(repo, monkeypatch):
-    account = made_up_account(repo.catalog.provider("resend").spec)
-    monkeypatch.setattr(connect, "made_up_account", lambda *_, **__: account)
-    prints = """
-        node -e 'const to = process.env.BENCH_RECIPIENT; console.log(to.split("@"), to.replace(/.*@/, "*@"))'
-        env | grep BENCH_RECIPIENT | cut -c1-45; env | grep --color=always @; echo "$BENCH_RECIPIENT" | od -c
-        node -p 'JSON.stringify(Buffer.from(process.env.RESEND_API_KEY))'
-    """
-    bundle = rehearse(repo, around_send(after=prints))
-    text = published_text(bundle.path).replace(" ", "")
-    for own in re.findall("-([0-9a-f]{6})", account.recipient):
-        assert own not in text
-    assert ",".join(map(str, account.key[-8:].encode())) not in text
-    assert bundle.contents.verdict.failed_checks == ("secret-kept",)

@@ -6,6 +6,7 @@ import socket
 import ssl
 from contextlib import closing
 
+from bench.archive.repository import Repository
 from bench.attempt.task import describe_task
 from bench.gateway.auth import authenticator
 from bench.gateway.log import Recorder
@@ -16,7 +17,9 @@ from bench.gateway.upstream import Upstreams
 from bench.simulator.provider import made_up_account, simulate
 from bench.simulator.server import serve
 from bench.wire.keys import header_value
+from tests.support import PROJECT
 
+SHIPPED = Repository(PROJECT)
 RUN_ID = "test-2026-01-05-0123abcd"
 
 

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from bench.model.account import Account
 from bench.simulator.entrance import Entrance
 from tests.gateway.open_rig import HOST, KEY, VALUES, OpenRig, provider_with
+from tests.gateway.rig import SHIPPED
 
 OAUTH = {"placements": [{"scheme": "bearer"}], "oauth": {"token_path": "/token", "client_id": "ACME_ID"}}
 SIGV4 = {"sigv4": {"key_id": "ACME_ID", "service": "s3"}}
@@ -22,11 +23,11 @@ TWO = {"placements": [{"header": "X-Key"}], "second": {"header": "X-App", "varia
 
 
 @pytest.fixture
-def rig(repo):
+def rig():
     """The server admits what the simulator would, and repeats all that it got."""
 
     def start(credential, key=KEY):
-        provider = provider_with(repo, **credential)
+        provider = provider_with(SHIPPED, **credential)
         entrance = Entrance(provider.credential, Account(KEY, VALUES, {}))
 
         def answer(request, _url):
@@ -159,6 +160,6 @@ def test_a_password_that_is_an_ordinary_word_garbles_no_reply(rig):
         (OAUTH | TWO, "at most one"),
     ],
 )
-def test_a_credential_that_cannot_work_is_refused(repo, credential, words):
+def test_a_credential_that_cannot_work_is_refused(credential, words):
     with pytest.raises(ValidationError, match=words):
-        provider_with(repo, **credential)
+        provider_with(SHIPPED, **credential)

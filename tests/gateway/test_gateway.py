@@ -15,13 +15,13 @@ from bench.gateway.auth import authenticator
 from bench.model.account import Account
 from bench.model.exchange import Reply
 from bench.wire.keys import header_value
-from tests.gateway.rig import Rig
+from tests.gateway.rig import SHIPPED, Rig
 
 
 @pytest.fixture
-def rig(repo):
+def rig():
     with ExitStack() as stack:
-        yield lambda **options: Rig(stack, repo, **options)
+        yield lambda **options: Rig(stack, SHIPPED, **options)
 
 
 def test_of_sends_that_race_one_is_forwarded(rig):
@@ -102,8 +102,8 @@ def test_the_real_key_goes_into_its_header_only_and_never_comes_back(rig, name, 
     assert real.split()[1] not in words + rig.log.record().model_dump_json()
 
 
-def test_a_key_split_across_a_streams_chunks_is_swapped_out(repo):
-    swap = authenticator(repo.catalog.provider("resend").spec.credential, Account("real-key", {}, {}))
+def test_a_key_split_across_a_streams_chunks_is_swapped_out():
+    swap = authenticator(SHIPPED.catalog.provider("resend").spec.credential, Account("real-key", {}, {}))
 
     async def swapped(cut):
         async def chunks():

@@ -22,11 +22,12 @@ from bench.model.parsing import dump_record
 from bench.sanitizer.private import Private
 from bench.sanitizer.replace import Sanitizer
 from tests.gateway.open_rig import HOST, KEY, OpenRig, provider_with
+from tests.gateway.rig import SHIPPED
 
 
 @pytest.fixture
-def provider(repo):
-    return provider_with(repo, placements=[{"header": "x-key"}], secret_fields=["sha1", "X-Secret"])
+def provider():
+    return provider_with(SHIPPED, placements=[{"header": "x-key"}], secret_fields=["sha1", "X-Secret"])
 
 
 @pytest.fixture

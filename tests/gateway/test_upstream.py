@@ -17,6 +17,7 @@ from bench.gateway.upstream import Upstreams, open_streams, receive
 from bench.model.exchange import Reply
 from bench.simulator.provider import made_up_account
 from bench.simulator.server import serve
+from tests.gateway.rig import SHIPPED
 
 
 def test_an_address_that_never_answers_does_not_hold_up_the_next(monkeypatch):
@@ -40,10 +41,10 @@ def test_an_address_that_never_answers_does_not_hold_up_the_next(monkeypatch):
 @pytest.mark.parametrize(
     ("address", "words"), [("198.18.0.7", "fake-IP mode"), ("127.0.0.1", "private address")]
 )
-def test_a_refused_address_comes_with_its_reason(repo, monkeypatch, address, words):
+def test_a_refused_address_comes_with_its_reason(monkeypatch, address, words):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(socket.AF_INET, 1, 6, "", (address, 443))])
     monkeypatch.setattr(socket.socket, "connect", None)
-    provider = repo.catalog.provider("resend").spec
+    provider = SHIPPED.catalog.provider("resend").spec
     with pytest.raises(ConnectionError, match=words):
         ApiClient(provider, made_up_account(provider), Upstreams()).ask("GET", "/")
 

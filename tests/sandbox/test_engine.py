@@ -3,6 +3,7 @@ from unittest.mock import Mock
 import pytest
 
 from bench.sandbox.engine import capacity_problem
+from tests.gateway.rig import SHIPPED
 
 ABLE = {"NCPU": 8, "MemTotal": 32 << 30, "CpuCfsQuota": True, "MemoryLimit": True, "PidsLimit": True}
 
@@ -16,9 +17,9 @@ ABLE = {"NCPU": 8, "MemTotal": 32 << 30, "CpuCfsQuota": True, "MemoryLimit": Tru
         ("Engine", {"SecurityOptions": ["name=rootless"]}, None),
     ],
 )
-def test_an_engine_that_cannot_confine_an_attempt_is_named_beforehand(repo, name, changes, words):
+def test_an_engine_that_cannot_confine_an_attempt_is_named_beforehand(name, changes, words):
     client = Mock(
         **{"version.return_value": {"Components": [{"Name": name}]}, "info.return_value": ABLE | changes}
     )
-    problem = capacity_problem(client, repo.catalog.protocol().spec.limits, 1)
+    problem = capacity_problem(client, SHIPPED.catalog.protocol().spec.limits, 1)
     assert words in problem if words else problem is None

@@ -8,10 +8,11 @@ from bench.sandbox.interface import Command, SandboxError
 from bench.sandbox.local import LocalFactory, remove_leftovers
 from bench.sanitizer.private import host_details
 from bench.sanitizer.replace import Sanitizer
+from tests.gateway.rig import SHIPPED
 
 
-def test_one_attempt_has_sandboxes_side_by_side_each_with_a_pseudonym(repo, tmp_path):
-    owner, limits = tmp_path.name, repo.catalog.protocol().spec.limits
+def test_one_attempt_has_sandboxes_side_by_side_each_with_a_pseudonym(tmp_path):
+    owner, limits = tmp_path.name, SHIPPED.catalog.protocol().spec.limits
     factory = LocalFactory(owner)
 
     def work(sandbox, seconds):
