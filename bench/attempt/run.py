@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,6 +33,9 @@ from bench.sandbox.interface import HOME, SandboxFactory
 from bench.sandbox.packages import hidden_registries
 from bench.sanitizer.private import Private, host_details
 from bench.scripted.steps import Script
+
+# An export needs much memory, which each thread would keep for itself. Side by side they are no faster.
+_EXPORTS = ThreadPoolExecutor(1)
 
 
 def make_attempt(
@@ -132,7 +136,8 @@ def finish_attempt(
 ) -> Bundle:
     """Writes the bundle and commits it. The journal stays until both are done."""
     spend(repository, state.attempt.run_id)  # A runner may have died before it could.
-    contents = Exporter(repository, journal, state, real_keys, condition).contents()
+    export = _EXPORTS.submit(lambda: Exporter(repository, journal, state, real_keys, condition).contents())
+    contents = export.result()
     try:
         try:
             bundle = write_bundle(repository, contents)

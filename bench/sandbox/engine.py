@@ -28,7 +28,7 @@ class _Client(docker.APIClient):
 def connect() -> docker.APIClient:
     settings = _endpoint()
     try:
-        return _Client(**settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True)
+        client = _Client(**settings, version="auto", timeout=120, max_pool_size=64, use_ssh_client=True)
     except ENGINE_ERRORS as error:
         if "paramiko" in str(error):
             raise BenchError("An engine behind SSH needs paramiko. Run `pip install paramiko`.") from error
@@ -41,6 +41,9 @@ def connect() -> docker.APIClient:
             f"No Docker engine answers at {settings['base_url']}. {advice}, "
             "or choose another with DOCKER_HOST or `docker context use`."
         ) from error
+    # No proxy applies to a socket or SSH, and looking for one takes most of each call's time.
+    client.trust_env = not client.base_url.startswith("http+docker://")
+    return client
 
 
 def capacity_problem(client: docker.APIClient, limits: Limits, jobs: int) -> str | None:

@@ -1,5 +1,6 @@
 """Finds where private values stand in a block of bytes, in time linear in its length."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,8 +23,9 @@ from bench.sanitizer.views import (
     squeeze,
 )
 
-# A table lookup per byte is the fastest, but its table grows with the patterns.
+# A table lookup per byte is the fastest search, but the table grows with the patterns and is slow to make.
 _MOST_BYTES_FOR_TABLE = 150_000
+_BYTES_WORTH_A_TABLE = 4_000_000
 # The account's own values come first, and replies may disclose hundreds more.
 _MOST_THOROUGH = 12
 _LEAST_REACH = 1000
@@ -77,9 +79,10 @@ class Matcher:
                     anchor = _Anchor(private, form, offset, shortest)
                     self._anchors.setdefault(form[offset : offset + length], []).append(anchor)
         self._forms = list(self._owners | self._anchors | self._digests | self._masks)
-        small = sum(map(len, self._forms)) <= _MOST_BYTES_FOR_TABLE
-        kind = Implementation.DFA if small else Implementation.ContiguousNFA
-        self._automaton = BytesAhoCorasick(self._forms, implementation=kind)
+        self._automaton = BytesAhoCorasick(self._forms, implementation=Implementation.ContiguousNFA)
+        self._until_table = (
+            _BYTES_WORTH_A_TABLE if sum(map(len, self._forms)) <= _MOST_BYTES_FOR_TABLE else math.inf
+        )
         phones = [private for private in privates if private.kind == "phone"]
         self._phones = PhoneFinder(phones) if phones else None
         self.reach = max([_LEAST_REACH, *(MOST_BYTES_PER_CHARACTER * len(each.value) for each in privates)])
@@ -96,6 +99,10 @@ class Matcher:
 
     def spans(self, data: bytes) -> list[Span]:
         """In order and without overlap. Of values that overlap, a key wins, and otherwise the first."""
+        self._until_table -= len(data)
+        if self._until_table < 0:
+            self._automaton = BytesAhoCorasick(self._forms, implementation=Implementation.DFA)
+            self._until_table = math.inf
         source = as_displayed(data)
         found = [Span(*phone) for phone in self._phones.find(source)] if self._phones else []
         found += self._in_view(View(source))
