@@ -12,11 +12,13 @@ from bench.sanitizer.views import View, blank
 
 # Also the bytes of no-break and thin spaces, of Unicode's dashes and of its direction marks.
 _SEPARATORS = b" \0\\-.()/_+\xc2\xa0\xe2\x80\x89\x8e\x90\x91\x92\x93\x94\xaa\xac\xaf"
-_ESCAPED_SEPARATORS = (
-    re.compile(rb"%(?:25)?(?:2[089dDeE]|[cC]2%[aA]0|[eE]2%80%[89aA]\w)"),
-    re.compile(rb"\\u(?:00[aA]0|20[012][0-9a-fA-F])"),
-    re.compile(rb"&(?:nbsp|#160|#8209);"),
-)
+_ESCAPED_SEPARATORS = {
+    b"%": re.compile(rb"%(?:25)?(?:2[089dDeE]|[cC]2%[aA]0|[eE]2%80%[89aA]\w)"),
+    b"\\": re.compile(rb"\\u(?:00[aA]0|20[012][0-9a-fA-F])"),
+    b"&": re.compile(rb"&(?:nbsp|#160|#8209);"),
+}
+# These never match. With few first bytes the search would stop at each of them, which is slow among digits.
+_NO_SHORTCUT = [b" ", b"-", b".", b"/"]
 _SHORTEST_LOCAL, _SHORTEST_CUT, _SHORTEST_PIECE = 7, 8, 4
 # Fewer digits may be part of another number by chance.
 _SHORTEST_UNMISTAKABLE = 9
@@ -59,17 +61,19 @@ class PhoneFinder:
             for digits, spelling in _spellings(private):
                 spellings.setdefault(digits, spelling)
         self._spellings = list(spellings.values())
-        self._automaton = BytesAhoCorasick([digits.encode() for digits in spellings])
+        self._automaton = BytesAhoCorasick([digits.encode() for digits in spellings] + _NO_SHORTCUT)
 
     def find(self, source: bytes) -> Iterator[tuple[int, int, Private, str]]:
         """Start, end, number and pseudonym of each occurrence. They may overlap."""
-        for separator in _ESCAPED_SEPARATORS:
-            source = blank(separator, source)
+        source = blank(_ESCAPED_SEPARATORS, source)
         view = View(source, _SEPARATORS)
         for index, start, end in self._automaton.find_matches_as_indexes(view.text, overlapping=True):
-            spelling, (start, end) = self._spellings[index], view.span(start, end)
-            follows = source[start - 1 : start].isalnum() and source[start - 3 : start].lower() != b"%2b"
-            if (follows or source[end : end + 1].isalnum()) and not spelling.may_adjoin_digits:
+            spelling, at = self._spellings[index], view.position(start)
+            follows = source[at - 1 : at].isalnum() and source[at - 3 : at].lower() != b"%2b"
+            if follows and not spelling.may_adjoin_digits:
+                continue
+            start, end = view.span(start, end)
+            if source[end : end + 1].isalnum() and not spelling.may_adjoin_digits:
                 continue
             written = source[start:end]
             if spelling.is_piece and not _is_piece(

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from functools import cached_property
-from itertools import accumulate, takewhile
+from collections.abc import Mapping
+from itertools import takewhile
 from operator import eq
 from string import ascii_lowercase, ascii_uppercase
 
@@ -17,8 +17,8 @@ _FOLDED = bytes.maketrans(f"{ascii_uppercase}'".encode(), f'{ascii_lowercase}"'.
 _SEQUENCE = rb"(?:\[[0-9;:?]{0,24}[A-Za-z]|\(B)"
 TERMINAL_ESCAPE = re.compile(rb"\x1b" + _SEQUENCE)
 # Two patterns, since a search is fast only if it starts with one fixed character.
-_TERMINAL_ESCAPES = (TERMINAL_ESCAPE, re.compile(rb"\\(?:u001[bB]|x1[bB]|033|e)" + _SEQUENCE))
-_STRIDE = 2048
+_TERMINAL_ESCAPES = {b"\x1b": TERMINAL_ESCAPE, b"\\": re.compile(rb"\\(?:u001[bB]|x1[bB]|033|e)" + _SEQUENCE)}
+_STRIDE = 256
 _ENDS_WITH_ESCAPE = re.compile(rb"(?:\\[a-z]|\\u[0-9a-f]{4}|\\x[0-9a-f]{2}|%(?:25)?[0-9a-f]{2})$", re.I)
 
 # An offset, then the cells of `xxd`, of a dump with a text column between bars, or of any other `od`.
@@ -53,16 +53,18 @@ def follows_word(source: bytes, start: int) -> bool:
     return before[-1:].isalnum() and not _ENDS_WITH_ESCAPE.search(before)
 
 
-def blank(pattern: re.Pattern[bytes], data: bytes) -> bytes:
-    """Overwrites each match with NULs, so that all positions stay."""
-    return pattern.sub(lambda match: bytes(len(match[0])), data)
+def blank(patterns: Mapping[bytes, re.Pattern[bytes]], data: bytes) -> bytes:
+    """Overwrites each match with NULs, so that all positions stay. Patterns go by their first byte."""
+    for first, pattern in patterns.items():
+        if first in data:  # Ten times as fast as the pattern's own search.
+            data = pattern.sub(lambda match: bytes(len(match[0])), data)
+    return data
 
 
 def as_displayed(data: bytes) -> bytes:
     """As long as `data`, with terminal escapes blanked and JSON's line ends made real."""
-    for escape in _TERMINAL_ESCAPES:
-        data = blank(escape, data)
-    return data.replace(b"\\n", b"\0\n")
+    data = blank(_TERMINAL_ESCAPES, data)
+    return data.replace(b"\\n", b"\0\n") if b"\\" in data else data
 
 
 class View:
@@ -71,25 +73,32 @@ class View:
     def __init__(self, source: bytes, gaps: bytes = GAPS) -> None:
         self.source, self._gaps = source, gaps
         self.text = squeeze(source, gaps)
+        self._last = 0, 0
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` stands in the source."""
-        stride = bisect_right(self._kept_before, start) - 1
-        first = self._after(stride * _STRIDE, start - self._kept_before[stride] + 1) - 1
+        first = self.position(start)
         return first, self._after(first, end - start)
+
+    def position(self, index: int) -> int:
+        """Where `text[index]` stands. Matches come nearly in order, so it counts on from the last one."""
+        last, position = self._last
+        while last > index:
+            start = position - (last - index)
+            last, position = last - len(self.source[start:position].translate(None, self._gaps)), start
+        self._last = index, self._after(position, index - last + 1) - 1
+        return self._last[1]
 
     def _after(self, position: int, kept: int) -> int:
         """Where so many bytes of the text end, counted from a position in the source."""
+        source, gaps = self.source, self._gaps
         while kept:
-            position, kept = position + kept, kept - self._kept(position, kept)
+            found = len(source[position : position + kept].translate(None, gaps))
+            position, kept = position + kept, kept - found
+            if not found:  # The gap may be a long one.
+                ahead = source[position : position + _STRIDE]
+                position += len(ahead) - len(ahead.lstrip(gaps))
         return position
-
-    @cached_property
-    def _kept_before(self) -> list[int]:
-        return [0, *accumulate(self._kept(start, _STRIDE) for start in range(0, len(self.source), _STRIDE))]
-
-    def _kept(self, start: int, length: int) -> int:
-        return len(self.source[start : start + length].translate(None, self._gaps))
 
 
 class DumpView(View):
@@ -107,7 +116,8 @@ class DumpView(View):
 
     @classmethod
     def of(cls, data: bytes) -> "DumpView | None":
-        return cls(data, rows) if (rows := list(_ROW.finditer(data))) else None
+        # Each row has a space, which spares trying each zero in a long run of hex.
+        return cls(data, rows) if b" " in data and (rows := list(_ROW.finditer(data))) else None
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Up to the end of the last row, whose text column shows the same bytes."""

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.sanitizer import replace
+from bench.sanitizer import replace, search
 from bench.sanitizer.last_scan import last_scan
 from bench.sanitizer.private import Private, host_details, key
 from bench.sanitizer.replace import Sanitizer
+from bench.sanitizer.views import GAPS, View
 
 KEY = "re_Zk3vQ9xw_Tb7mYp2LsD8hNc4RfG6uWe1A"
 ADDRESS = "Ada.Reader+bench@post-box.example"
@@ -99,6 +100,21 @@ def test_other_text_is_untouched(text):
 
 
 SHARED = Sanitizer(PRIVATES)
+
+
+@given(st.lists(st.sampled_from([b"a", b"bcd", b" ", b", ", bytes(700)])), st.randoms())
+def test_a_view_leads_back_to_the_source_in_any_order(pieces, chance):
+    view = View(b"".join(pieces))
+    kept = [at for at, byte in enumerate(view.source) if byte not in GAPS]
+    for start in chance.sample(range(len(kept)), len(kept)):
+        last = chance.randrange(start, len(kept))
+        assert view.span(start, last + 1) == (kept[start], kept[last] + 1)
+
+
+def test_the_table_that_a_large_input_gets_finds_the_same(monkeypatch):
+    text = " | ".join(form(private.value) for form in FORMS.values() for private in PRIVATES)
+    monkeypatch.setattr(search, "_BYTES_WORTH_A_TABLE", 0)
+    assert Sanitizer(PRIVATES).text(text) == SHARED.text(text) != text
 
 
 @pytest.mark.parametrize(
