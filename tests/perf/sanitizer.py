@@ -27,6 +27,9 @@ def main():
     started = time.process_time()
     sanitizer = Sanitizer([*keys, *account_values(provider, account, [], "", "nylas-2026-01-05-0123abcd")])
     print(f"Set-up: {(time.process_time() - started) * 1000:.0f} ms")
+    started = time.process_time()
+    sanitizer.scan([bytes(5 * MEGABYTE)], "trace")
+    print(f"The first 5 MB, after which it has its table: {(time.process_time() - started) * 1000:.0f} ms")
     trace = (FIXTURES / "traces" / "claude-code" / "success.jsonl").read_bytes()
     noise = random.Random(1).randbytes(MEGABYTE)
     inputs = {
