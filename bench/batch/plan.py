@@ -5,6 +5,7 @@ so that `--resume` can finish it.
 """
 
 import secrets
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,7 +23,6 @@ from bench.archive.spent import find_elsewhere, marked_ids
 from bench.attempt.sandboxes import recipe_for
 from bench.batch.members import fixed_as, members_meant
 from bench.batch.options import RunOptions
-from bench.batch.runner import Progress
 from bench.evidence.journal import journalled_ids
 from bench.model.base import Format, Stored
 from bench.model.condition import BASELINE
@@ -99,7 +99,7 @@ def saved_batches(repository: Repository) -> list[Batch]:
     return batches
 
 
-def plan_batches(repository: Repository, options: RunOptions, progress: Progress) -> list[Batch]:
+def plan_batches(repository: Repository, options: RunOptions, progress: Callable[[str], None]) -> list[Batch]:
     """With `resume`, the saved batches; otherwise a new one, in a study or outside any."""
     if options.resume and ((saved := _unfinished_batches(repository, options)) or not options.study):
         if not saved:
