@@ -115,7 +115,7 @@ class DraftJob:
         readable = {encoding: bodies[encoding] for encoding in get_args(Encoding) if encoding in bodies}
         if operation.method == "DELETE":
             raise BenchError(f"{name} deletes, which no guard can make safe. {OPEN_JOB}")
-        body = next(iter(readable.values()), {})
+        body: Any = next(iter(readable.values()), {})
         if (bodies and not readable) or self._schemas.flat(body)["type"] not in ("object", None):
             raise BenchError(
                 f"The body of {name} is no JSON object or form, so no guard can read it. {OPEN_JOB}"
