@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from bench.archive.files import read_bytes, read_text
 from bench.archive.repository import Repository
@@ -39,13 +39,9 @@ class Attestation:
     """The SHA-256 of each signed manifest, by run ID."""
 
 
-class _Digest(BaseModel):
-    sha256: Sha256
-
-
 class _Subject(BaseModel):
     name: str
-    digest: _Digest
+    sha256: Sha256 = Field(validation_alias=AliasPath("digest", "sha256"))
 
 
 class _Statement(BaseModel):
@@ -141,5 +137,5 @@ def _manifests(kind: str, payload: bytes) -> dict[str, str]:
         subjects = _Statement.model_validate_json(payload).subject
     except ValueError:
         return {}
-    named = {match[1]: s.digest.sha256 for s in subjects if (match := _SUBJECT.fullmatch(s.name))}
+    named = {match[1]: s.sha256 for s in subjects if (match := _SUBJECT.fullmatch(s.name))}
     return named if kind == "application/vnd.in-toto+json" and len(named) == len(subjects) else {}

@@ -1,15 +1,16 @@
 """A bundle's files: writing them whole, and reading them only if they match their manifest."""
 
-import hashlib
 import json
 import os
 import re
 import shutil
 import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench.archive.desktop import is_desktop_file
-from bench.archive.files import read_bytes, write_durably
+from bench.archive.files import read_bytes, sha256_of, write_durably
 from bench.archive.repository import Repository
 from bench.model.attempt import Attempt
 from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Contents, Evidence, Manifest, ManifestEntry
@@ -41,14 +42,43 @@ LOCKFILE = "lockfile.txt"
 DRILLS = "drills.json"
 JOB = "job.json"
 
+_RESTORE = "Bundles are never edited: restore this one from git."
 _SECTION = re.compile(r"^diff --git .*\nnew file mode 100644\n--- /dev/null\n\+\+\+ (.*)\n", re.M)
 
 
 class BrokenBundle(BenchError):
-    def __init__(self, faults: list[tuple[Path, str]]) -> None:
-        super().__init__("\n".join(message for _, message in faults))
+    def __init__(self, faults: dict[Path, str]) -> None:
+        super().__init__("\n".join(faults.values()))
         self.faults = faults
         """Each file at fault, with a message that names it."""
+
+
+def _broken(path: Path, what: str) -> BrokenBundle:
+    return BrokenBundle({path: f"{path} {what}"})
+
+
+@dataclass(frozen=True)
+class BundleFiles:
+    """Files of one bundle, by name."""
+
+    folder: Path
+    content: dict[str, bytes]
+
+    def text(self, name: str) -> str:
+        try:
+            return self.content[name].decode()
+        except UnicodeDecodeError as error:
+            raise _broken(self.folder / name, "is not UTF-8. Restore the bundle from git.") from error
+
+    def record(self, model: type[R], name: str) -> R:
+        path = self.folder / name
+        try:
+            return to_record(model, parse_document(self.text(name), path), path)
+        except BenchError as error:
+            raise BrokenBundle({path: str(error)}) from error
+
+    def optional(self, model: type[R], name: str) -> R | None:
+        return self.record(model, name) if name in self.content else None
 
 
 def bundle_files(contents: Contents) -> dict[str, bytes]:
@@ -78,7 +108,7 @@ def write_bundle(repository: Repository, contents: Contents) -> Bundle:
     run_id = contents.evidence.attempt.run_id
     files = bundle_files(contents)
     entries = [
-        ManifestEntry(path=name, size=len(content), sha256=_sha256(content))
+        ManifestEntry(path=name, size=len(content), sha256=sha256_of(content))
         for name, content in sorted(files.items())
     ]
     manifest = Manifest(run_id=run_id, files=tuple(entries))
@@ -95,109 +125,82 @@ def write_bundle(repository: Repository, contents: Contents) -> Bundle:
         aside.rename(target)
     finally:
         shutil.rmtree(aside, ignore_errors=True)
-    return Bundle(target, manifest, _sha256(files[MANIFEST]), contents)
+    return Bundle(target, manifest, sha256_of(files[MANIFEST]), contents)
 
 
 def read_manifest(folder: Path) -> tuple[Manifest, str]:
     """The manifest and its hash, which is all that a purged bundle has."""
     path = folder / MANIFEST
     if folder.is_symlink() or path.is_symlink() or not path.is_file():
-        raise BrokenBundle([(path, f"{path} is missing or a link. Restore the bundle from git.")])
+        raise _broken(path, "is missing or a link. Restore the bundle from git.")
     content = read_bytes(path)
-    manifest = _parse(Manifest, path, content)
+    manifest = BundleFiles(folder, {MANIFEST: content}).record(Manifest, MANIFEST)
     if manifest.run_id != folder.name:
-        raise BrokenBundle([(path, f"{path} belongs to {manifest.run_id}. A bundle cannot be renamed.")])
+        raise _broken(path, f"belongs to {manifest.run_id}. A bundle cannot be renamed.")
     if content != dump_record(manifest):
-        raise BrokenBundle([(path, f"{path} is not as the runner writes it. Restore the bundle from git.")])
-    return manifest, _sha256(content)
+        raise _broken(path, "is not as the runner writes it. Restore the bundle from git.")
+    return manifest, sha256_of(content)
 
 
 def read_bundle(folder: Path) -> Bundle:
     """Raises BrokenBundle with every file that is missing, stray, a link, changed or invalid."""
     manifest, manifest_sha256 = read_manifest(folder)
-    files = _read_listed(folder, manifest)
-
-    def record(model: type[R], name: str) -> R:
-        return _parse(model, folder / name, files[name])
-
-    def text(name: str) -> str:
-        return _decode(folder / name, files[name])
-
-    attempt = record(Attempt, "attempt.json")
+    files = read_listed(folder, manifest)
+    attempt = files.record(Attempt, "attempt.json")
     if attempt.run_id != manifest.run_id:
-        path = folder / "attempt.json"
-        raise BrokenBundle([(path, f"{path} belongs to {attempt.run_id}. A bundle cannot be copied.")])
-    workspace = join_diff(record(Workspace, "workspace.json"), text("workspace.diff"))
-    drills = record(DrillLog, DRILLS) if DRILLS in files else None
-    job = record(JobLog, JOB) if JOB in files else None
+        raise _broken(folder / "attempt.json", f"belongs to {attempt.run_id}. A bundle cannot be copied.")
+    workspace = join_diff(files.record(Workspace, "workspace.json"), files.text("workspace.diff"))
+    drills, job = files.optional(DrillLog, DRILLS), files.optional(JobLog, JOB)
+    try:
+        # Most of a bundle, and no verdict reads it, so the strict parser is needed only to word an error.
+        trace = Trace.model_validate_json(files.content["trace.json"])
+    except ValueError:
+        trace = files.record(Trace, "trace.json")
     contents = Contents(
-        evidence=Evidence(attempt, record(GatewayLog, "gateway.json"), workspace, drills, job),
-        verdict=record(Verdict, "verdict.json"),
-        trace=_parse_trace(folder / "trace.json", files["trace.json"]),
-        prompt=text("prompt.txt"),
-        stdout=text("stdout.txt"),
-        stderr=text("stderr.txt"),
-        lockfile=text(LOCKFILE) if LOCKFILE in files else None,
+        evidence=Evidence(attempt, files.record(GatewayLog, "gateway.json"), workspace, drills, job),
+        verdict=files.record(Verdict, "verdict.json"),
+        trace=trace,
+        prompt=files.text("prompt.txt"),
+        stdout=files.text("stdout.txt"),
+        stderr=files.text("stderr.txt"),
+        lockfile=files.text(LOCKFILE) if LOCKFILE in files.content else None,
     )
     return Bundle(folder, manifest, manifest_sha256, contents)
 
 
-def _read_listed(folder: Path, manifest: Manifest) -> dict[str, bytes]:
+def read_listed(folder: Path, manifest: Manifest, only: Collection[str] | None = None) -> BundleFiles:
+    """All files or `only` these, each checked against the manifest."""
+    if sum(entry.size for entry in manifest.files) > MAX_BUNDLE_BYTES:
+        raise _broken(
+            folder / MANIFEST, f"lists more than a bundle's limit of {MAX_BUNDLE_BYTES:,} bytes. {_RESTORE}"
+        )
     listed = {entry.path: entry for entry in manifest.files}
     entries = (entry for entry in os.scandir(folder) if not is_desktop_file(entry.name))
     present = {entry.name: entry for entry in entries if entry.name != MANIFEST}
+    names = listed.keys() | present.keys() | REQUIRED_FILES
     files: dict[str, bytes] = {}
     faults: dict[str, str] = {}
-    if sum(entry.size for entry in manifest.files) > MAX_BUNDLE_BYTES:
-        faults[MANIFEST] = f"lists more than a bundle's limit of {MAX_BUNDLE_BYTES:,} bytes"
-    else:
-        for name in sorted(listed.keys() | present.keys() | REQUIRED_FILES):
-            if name not in REQUIRED_FILES and name not in (LOCKFILE, DRILLS, JOB):
-                faults[name] = "does not belong in a bundle"
-            elif name not in present:
-                faults[name] = "is missing"
-            elif name not in listed:
-                faults[name] = "is not in the manifest"
-            elif not present[name].is_file(follow_symlinks=False):
-                faults[name] = "is a link or a folder, not a plain file"
-            elif present[name].stat().st_size != listed[name].size or listed[name].size > MAX_BUNDLE_BYTES:
-                faults[name] = "does not have the size in the manifest"
-            else:
-                files[name] = (folder / name).read_bytes()
-                if _sha256(files[name]) != listed[name].sha256:
-                    faults[name] = "does not match its hash in the manifest"
+    for name in sorted(names if only is None else names.intersection(only)):
+        if name not in REQUIRED_FILES and name not in (LOCKFILE, DRILLS, JOB):
+            faults[name] = "does not belong in a bundle"
+        elif name not in present:
+            faults[name] = "is missing"
+        elif name not in listed:
+            faults[name] = "is not in the manifest"
+        elif not present[name].is_file(follow_symlinks=False):
+            faults[name] = "is a link or a folder, not a plain file"
+        elif present[name].stat().st_size != listed[name].size:
+            faults[name] = "does not have the size in the manifest"
+        else:
+            with open(present[name], "rb", buffering=0) as file:
+                files[name] = file.readall()
+            if sha256_of(files[name]) != listed[name].sha256:
+                faults[name] = "does not match its hash in the manifest"
     if faults:
-        advice = "Bundles are never edited: restore this one from git."
         raise BrokenBundle(
-            [(folder / name, f"{folder / name} {what}. {advice}") for name, what in faults.items()]
+            {folder / name: f"{folder / name} {what}. {_RESTORE}" for name, what in faults.items()}
         )
-    return files
-
-
-def _parse(model: type[R], path: Path, content: bytes) -> R:
-    try:
-        return to_record(model, parse_document(_decode(path, content), path), path)
-    except BenchError as error:
-        raise BrokenBundle([(path, str(error))]) from error
-
-
-def _parse_trace(path: Path, content: bytes) -> Trace:
-    """Most of a bundle, and no verdict reads it, so the strict parser is needed only to word an error."""
-    try:
-        return Trace.model_validate_json(content)
-    except ValueError:
-        return _parse(Trace, path, content)
-
-
-def _decode(path: Path, content: bytes) -> str:
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        raise BrokenBundle([(path, f"{path} is not UTF-8. Restore the bundle from git.")]) from error
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return BundleFiles(folder, files)
 
 
 def split_diff(workspace: Workspace) -> tuple[Workspace, str]:

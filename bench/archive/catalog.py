@@ -1,7 +1,6 @@
 """A repository's categories, protocols and provider revisions, and the hashes that freeze them."""
 
 import difflib
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -10,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bench.archive.files import read_record, read_text
+from bench.archive.files import read_text, sha256_of
 from bench.archive.shipped import SHIPPED
 from bench.archive.state_files import read_state
 from bench.model.category import EMAIL, Category, InCategory, TypeName, category_of
 from bench.model.errors import BenchError
-from bench.model.parsing import parse_document, to_record
+from bench.model.parsing import R, parse_document, to_record
 from bench.model.protocol import Protocol, ProtocolRef
 from bench.model.provider import Provider, ProviderRef
 from bench.wire.values import TYPES
@@ -23,8 +22,10 @@ from bench.wire.values import TYPES
 Member = TypeVar("Member", bound=InCategory)
 
 _SEAL = "frozen.sha256"
-_NUMBERED = re.compile(r"([^/]+/){0,2}[0-9]+\.[0-9]+\.[0-9]+")
+_NUMBERED = re.compile(r"([^/.][^/]*/){0,2}[0-9]+\.[0-9]+\.[0-9]+")
 _NAME = re.compile(r"[\w-][\w.-]*")
+_PARSED: dict[tuple[type, str], tuple[Any, str]] = {}
+"""By a file's text and not by its path, so an edited file is never served stale."""
 
 
 @dataclass(frozen=True)
@@ -110,11 +111,8 @@ class Catalog:
             return self.default_protocol(EMAIL)
         version = version.strip().lower().removeprefix(f"{EMAIL}/")
         if version not in self._protocols:
-            if (
-                "/" in version
-                and not _NUMBERED.fullmatch(version)
-                and version in map(job_of, self.all_versions())
-            ):
+            is_job = "/" in version and not _NUMBERED.fullmatch(version)
+            if is_job and version in map(job_of, self.all_versions()):
                 return self.default_protocol(version)
             self._protocols[version] = self._read_protocol(version)
         return self._protocols[version]
@@ -180,10 +178,8 @@ class Catalog:
     def provider(self, name: str, revision: int | None = None) -> ProviderEntry:
         """By default the newest revision."""
         name = name.strip().lower()
-        if revision is None:
-            folder = self.provider_path(name, 1).parent
-            if not (revision := max(self.revisions(name), default=None)):
-                raise BenchError(f"{folder} has no revision. Name its file 1.json.")
+        if revision is None and not (revision := max(self.revisions(name), default=0)):
+            raise BenchError(f"{self.provider_path(name, 1).parent} has no revision. Name its file 1.json.")
         if (name, revision) not in self._providers:
             self._providers[name, revision] = self._read_provider(name, revision)
         return self._providers[name, revision]
@@ -225,7 +221,7 @@ class Catalog:
             return _email_category(path)
         if not path.exists():
             raise BenchError(f"{path} is missing. Restore it, or write it as docs/categories.md describes.")
-        category = read_record(Category, path)
+        category, _ = _parse(Category, path)
         if category.name != name:
             raise BenchError(f"{path} calls itself {category.name}. Make it match its folder.")
         for input_name, given in category.inputs.items():
@@ -233,18 +229,17 @@ class Catalog:
         return category
 
     def _read_protocol(self, version: str) -> ProtocolEntry:
-        if version not in (versions := self.all_versions()):
-            raise BenchError(unknown("protocol", version, versions))
-        path, category = self.protocol_path(version), self.category(category_of(version))
-        document = parse_document(read_text(path), path)
-        spec = to_record(Protocol, document, path)
+        if not (_NUMBERED.fullmatch(version) and (path := self.protocol_path(version)).is_file()):
+            raise BenchError(unknown("protocol", version, self.all_versions()))
+        category = self.category(category_of(version))
+        spec, canonical = _parse(Protocol, path)
         if spec.version != version:
             raise BenchError(f"{path} calls itself {spec.version}. Make it match its folder: {version}.")
         spec = _within(category, spec, path)
         for name, value in spec.inputs.items():
             _check_value(category.inputs[name].type, value, f"{path}: the input {name}")
         prompt = read_text(path.with_name("prompt.md")).strip() + "\n"
-        hashed = [document, prompt]
+        hashed = [json.loads(canonical), prompt]
         if category.name != EMAIL:
             # What the protocol takes from its category freezes with it. The words and other actions do not.
             actions = {step.action for step in spec.steps}
@@ -255,12 +250,13 @@ class Catalog:
             states = {file.stem: read_state(file) for file in files}
             spec = spec.with_states({name: state for name, (state, _) in states.items()})
             hashed.append({name: written for name, (_, written) in states.items()})
-        return ProtocolEntry(spec, prompt, _hash(hashed), path, path.with_name(_SEAL))
+        return ProtocolEntry(
+            spec, prompt, sha256_of(_canonical(hashed).encode()), path, path.with_name(_SEAL)
+        )
 
     def _read_provider(self, name: str, revision: int) -> ProviderEntry:
         path = self.provider_path(name, revision)
-        document = parse_document(read_text(path), path)
-        spec = to_record(Provider, document, path)
+        spec, canonical = _parse(Provider, path)
         if (spec.name, spec.revision) != (name, revision):
             raise BenchError(f"{path} calls itself {spec.name} {spec.revision}. Make it match its path.")
         spec = _within(self.category(path.parents[2].name), spec, path)
@@ -269,13 +265,22 @@ class Catalog:
                 spec.check_routes()
         except ValueError as error:
             raise BenchError(f"{path} cannot work. {error}.") from error
-        return ProviderEntry(spec, _hash(document), path, path.with_suffix(".sha256"))
+        return ProviderEntry(spec, sha256_of(canonical.encode()), path, path.with_suffix(".sha256"))
+
+
+def _parse(model: type[R], path: Path) -> tuple[R, str]:
+    """The record, and the text that its hash covers. Each text is parsed once in a process."""
+    text = read_text(path)
+    if (model, text) not in _PARSED:
+        document = parse_document(text, path)
+        _PARSED[model, text] = to_record(model, document, path), _canonical(document)
+    return _PARSED[model, text]
 
 
 def _email_category(path: Path) -> Category:
     """Older repositories have no such file, and their frozen protocols rest on the package's rules."""
-    shipped = read_record(Category, SHIPPED / "protocols" / EMAIL / "category.json")
-    own = read_record(Category, path) if path.exists() else shipped
+    shipped, _ = _parse(Category, SHIPPED / "protocols" / EMAIL / "category.json")
+    own = _parse(Category, path)[0] if path.exists() else shipped
     if own.model_copy(update={"title": shipped.title, "words": shipped.words}) != shipped:
         raise BenchError(
             f"{path} changes email's inputs or actions, which are fixed. "
@@ -312,6 +317,6 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
     return f"There is no {kind} {name!r}. {hint}Choose from: {', '.join(known) or '(none yet)'}."
 
 
-def _hash(document: Any) -> str:
-    # Of the content, so that an editor's indentation or line endings do not unfreeze a file.
-    return hashlib.sha256(json.dumps(document, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+def _canonical(document: Any) -> str:
+    """Only the content, so that an editor's indentation or line endings do not unfreeze a file."""
+    return json.dumps(document, sort_keys=True, separators=(",", ":"))

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from bench.archive.desktop import is_desktop_file
-from bench.archive.git import git
+from bench.archive.git import git, read_committed
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
-from bench.model.parsing import R, parse_document, to_record
+from bench.model.parsing import R
 
 CONTROLS = "data/controls.json"
 RULES = ("protocols", "agents", "conditions")
@@ -25,6 +25,7 @@ _USUAL_BRANCHES = ("main", "master", "trunk")
 class Change:
     """Paths are relative to the repository. Committed or not makes no difference."""
 
+    repository: Repository
     base: str
     tip: str
     """The base's commit."""
@@ -38,8 +39,18 @@ class Change:
     gained: frozenset[str]
     """What the base has added under `data/` since the two parted, which the work tree may lack."""
 
-    def adds(self, repository: Repository, path: Path) -> bool:
-        return path.relative_to(repository.root).as_posix() in self.added
+    def adds(self, path: Path) -> bool:
+        return path in self.added_files
+
+    @cached_property
+    def added_files(self) -> frozenset[Path]:
+        return frozenset(self.repository.root / name for name in self.added)
+
+    def read_gained(self, model: type[R], folder: Path) -> dict[Path, R]:
+        """The records that the base has gained in this folder."""
+        root = self.repository.root
+        names = (name for name in self.gained if (root / name).parent == folder and name.endswith(".json"))
+        return {root / name: read_committed(model, root, self.base, name) for name in names}
 
     def added_under(self, folder: str) -> list[str]:
         return sorted(name for name in self.added if name.startswith(f"{folder}/") and name.endswith(".json"))
@@ -82,6 +93,7 @@ def read_change(repository: Repository, base: str) -> Change:
     only_new = "--name-only", "--no-renames", "--diff-filter=A", "--relative", "-z"
     gained = git(root, "diff", *only_new, f"HEAD...{commit}", "--", "data").split("\0")
     return Change(
+        repository=repository,
         base=base,
         tip=commit,
         parted=parted,
@@ -110,17 +122,6 @@ def copy_of(repository: Repository, commit: str, names: Collection[str]) -> Iter
         copy = Repository(Path(folder))
         copy.catalog = repository.catalog
         yield copy
-
-
-def read_gained(repository: Repository, change: Change, model: type[R], folder: Path) -> dict[Path, R]:
-    """The records that the base has gained in this folder."""
-    records = {}
-    for name in change.gained:
-        if (path := repository.root / name).parent == folder and path.suffix == ".json":
-            source = f"{change.base}:./{name}"
-            text = git(repository.root, "cat-file", "blob", source).removeprefix("\ufeff")
-            records[path] = to_record(model, parse_document(text, source), source)
-    return records
 
 
 def usual_base(repository: Repository) -> str | None:

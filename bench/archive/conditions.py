@@ -1,6 +1,5 @@
 """Reads a folder under `conditions/`, and hashes its content so that a plan can freeze it."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -8,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
 
 from bench.archive.catalog import unknown
-from bench.archive.files import read_bytes, read_record, read_text
+from bench.archive.files import read_bytes, read_record, read_text, sha256_of
 from bench.archive.repository import Repository
 from bench.model.base import Name
 from bench.model.condition import BASELINE, Condition, ConditionRef, McpFile, McpServer
 from bench.model.errors import BenchError
+from bench.model.parsing import is_valid
 from bench.model.provider import Host
 
 MAX_FILES = 2000
@@ -70,12 +69,12 @@ def read_condition(repository: Repository, typed: str) -> Condition | None:
                 )
     for skill, files in skills.items():
         _check_skill(folder / "skills" / skill, files.get("SKILL.md"))
-    digests = {host: {path: _sha256(page) for path, page in files.items()} for host, files in pages.items()}
+    digests = {host: {path: sha256_of(page) for path, page in files.items()} for host, files in pages.items()}
     listed = {server: spec.content for server, spec in servers.items()}
     content = json.dumps(
-        [instructions, skills, listed, digests], sort_keys=True, default=lambda raw: [_sha256(raw)]
+        [instructions, skills, listed, digests], sort_keys=True, default=lambda raw: [sha256_of(raw)]
     )
-    sha256 = _sha256(content.encode())
+    sha256 = sha256_of(content.encode())
     condition = Condition(ConditionRef(name=name, sha256=sha256), instructions, skills, servers, pages)
     if not condition.parts:
         raise BenchError(f"{folder} gives the agent nothing. Add any of {_PARTS}.")
@@ -139,11 +138,5 @@ def _check_skill(folder: Path, text: str | bytes | None) -> None:
 
 
 def check_name(kind: Any, value: str, otherwise: str) -> None:
-    try:
-        TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        raise BenchError(f"{otherwise} Rename it.") from error
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    if not is_valid(kind, value):
+        raise BenchError(f"{otherwise} Rename it.")

@@ -1,5 +1,6 @@
 """Files that a file manager leaves in a folder. They are never read, committed or published."""
 
+import os
 import re
 from pathlib import PurePath
 
@@ -12,4 +13,4 @@ _LEFT_BY_A_DESKTOP = re.compile(
 
 
 def is_desktop_file(path: str | PurePath) -> bool:
-    return bool(_LEFT_BY_A_DESKTOP.fullmatch(PurePath(path).name))
+    return bool(_LEFT_BY_A_DESKTOP.fullmatch(os.path.basename(path)))

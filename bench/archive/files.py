@@ -1,5 +1,6 @@
 """Reads files within a size limit, and writes them so that a crash never leaves half of one."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -9,6 +10,10 @@ from bench.model.errors import BenchError
 from bench.model.parsing import R, parse_document, to_record
 
 MAX_BYTES = 1024 * 1024
+
+
+def sha256_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:

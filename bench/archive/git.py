@@ -13,6 +13,7 @@ from bench.archive.desktop import is_desktop_file
 from bench.archive.files import write_whole
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
+from bench.model.parsing import R, parse_document, to_record
 from bench.model.text import one_line
 
 _PATHS_AT_ONCE = 200
@@ -21,6 +22,13 @@ _PATHS_AT_ONCE = 200
 def git(root: Path, *arguments: str) -> str:
     """Runs git and returns what it printed. A failure raises with git's own words."""
     return _run(root, *arguments).decode(errors="replace")
+
+
+def read_committed(model: type[R], folder: Path, commit: str, name: str) -> R:
+    """The record in a file as this commit has it."""
+    source = f"{commit}:./{name}"
+    text = git(folder, "cat-file", "blob", source).removeprefix("\ufeff")
+    return to_record(model, parse_document(text, source), source)
 
 
 def _run(

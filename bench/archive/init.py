@@ -1,7 +1,6 @@
 """Starts a benchmark repository, or adds what a newer release has for it."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +8,12 @@ from pathlib import Path
 from bench.archive.files import write_whole
 from bench.archive.git import git
 from bench.archive.starter import Files, category_files, common_files
+from bench.model.category import EMAIL, CategoryName
 from bench.model.errors import BenchError
+from bench.model.parsing import is_valid
 
 # Without these lines, keys get committed and a bundle's hashes break on checkout.
 NEEDED_LINES = {".gitignore": ".env", ".gitattributes": "data/** -text"}
-MAX_CATEGORY_NAME = 40
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def init_repository(folder: Path, categories: Sequence[str] = ()) -> InitResult:
     present = sorted(
         {file.relative_to(folder).parts[1] for file in folder.glob("protocols/*/**/protocol.json")}
     )
-    names = list(dict.fromkeys(map(category_name, categories))) or present or ["email"]
+    names = list(dict.fromkeys(map(category_name, categories))) or present or [EMAIL]
     files: Files = {}
     for name in names:
         files |= category_files(name, folder)
@@ -64,9 +64,9 @@ def init_repository(folder: Path, categories: Sequence[str] = ()) -> InitResult:
 
 def category_name(typed: str) -> str:
     name = typed.strip().lower()
-    if len(name) > MAX_CATEGORY_NAME or not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
+    if not is_valid(CategoryName, name):
         raise BenchError(
-            f"{typed[:80]!r} cannot name a category. Use up to {MAX_CATEGORY_NAME} letters, digits and "
+            f"{typed[:80]!r} cannot name a category. Use up to 40 letters, digits and "
             "single hyphens, starting with a letter, as in `calendar` or `file-storage`."
         )
     return name

@@ -3,7 +3,6 @@
 Each is named by a hash of its content, so that two people's records never collide.
 """
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC
@@ -11,16 +10,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.archive.catalog import unknown
-from bench.archive.files import read_bytes, read_record, write_whole
+from bench.archive.files import read_bytes, read_record, sha256_of, write_whole
 from bench.archive.repository import Repository
 from bench.model.base import Stored
 from bench.model.errors import BenchError
 from bench.model.parsing import dump_record
+from bench.model.replay import Replay
 from bench.model.review import Note, NoteFile
 from bench.model.setup import Fact, ProductFacts, ProviderReport, ReportFile
-from bench.model.study import Study
+from bench.model.study import MatrixLink, Study
 
 FACTS = "facts.json"
+AboutAttempt = TypeVar("AboutAttempt", bound=Note | Replay)
 AboutProvider = TypeVar("AboutProvider", bound=ProductFacts | ProviderReport)
 
 
@@ -31,11 +32,13 @@ class StudyEntry:
     spec: Study
     sha256: str
     path: Path
+    matrix: str | None = None
+    """Its matrix's name, which is unique too: with a part of its hash if an earlier plan has that name."""
 
     @property
     def command_name(self) -> str:
         """What the next command should name: its matrix, if it is in one."""
-        return self.spec.matrix.name if self.spec.matrix else self.name
+        return self.matrix or self.name
 
 
 def read_studies(repository: Repository) -> dict[str, StudyEntry]:
@@ -49,30 +52,38 @@ def read_study(repository: Repository, name: str) -> StudyEntry:
 
 def read_study_file(path: Path) -> StudyEntry:
     spec = read_record(Study, path)
-    return StudyEntry(spec.name, spec, hashlib.sha256(read_bytes(path)).hexdigest(), path)
+    matrix = spec.matrix.name if spec.matrix else None
+    return StudyEntry(spec.name, spec, sha256_of(read_bytes(path)), path, matrix)
 
 
 def by_name(entries: Iterable[StudyEntry]) -> dict[str, StudyEntry]:
     """The earliest plan keeps its name, which is its address on the site. A file's name is always free."""
     ordered = sorted(entries, key=lambda entry: (entry.spec.planned_at, entry.path.name))
-    reserved = {entry.path.stem for entry in ordered}
+    taken = {entry.path.stem for entry in ordered}
+    matrices: dict[MatrixLink | None, str] = {}
     named: dict[str, StudyEntry] = {}
     for entry in ordered:
-        name = entry.path.stem if entry.spec.name in named or entry.spec.name in reserved else entry.spec.name
-        named[name] = replace(entry, name=name)
+        if (link := entry.spec.matrix) and link not in matrices:
+            matrices[link] = link.name
+            while matrices[link] in taken:
+                matrices[link] += f"-{link.sha256[:8]}"
+            taken.add(matrices[link])
+        name = entry.path.stem if entry.spec.name in taken else entry.spec.name
+        taken.add(name)
+        named[name] = replace(entry, name=name, matrix=matrices.get(link))
     return named
 
 
-def find_study(studies: Mapping[str, StudyEntry], typed: str, also: Iterable[str] = ()) -> StudyEntry:
-    """The study that a person means by its name or its file, in any letter case. `also` are other names
-    that the command would take."""
+def find_study(studies: Mapping[str, StudyEntry], typed: str) -> StudyEntry:
+    """The study that a person means by its name or its file, in any letter case."""
     name = typed.strip().lower()
     for entry in studies.values():
         if name in (entry.name, entry.path.stem) or Path(name).name == entry.path.name:
             return entry
-    if members := [e.name for e in studies.values() if e.spec.matrix and e.spec.matrix.name == name]:
+    if members := [e.name for e in studies.values() if e.matrix == name]:
         raise BenchError(f"{name} is a matrix. Name one of its studies: {', '.join(members)}.")
-    raise BenchError(f"{unknown('study', name, [*also, *studies])} `bench plan NAME` fixes a new one.")
+    matrices = dict.fromkeys(entry.matrix for entry in studies.values() if entry.matrix)
+    raise BenchError(f"{unknown('study', name, [*matrices, *studies])} `bench plan NAME` fixes a new one.")
 
 
 def hashed_file_name(name: str, sha256: str) -> str:
@@ -90,10 +101,13 @@ def read_notes(repository: Repository, run_id: str) -> tuple[Note, ...]:
 
 
 def read_note(path: Path) -> Note:
-    note = read_record(NoteFile, path).root
-    if note.run_id != path.parent.name:
-        raise BenchError(f"{path} is about {note.run_id}. A record cannot be moved to another attempt.")
-    return note
+    return with_its_attempt(path, read_record(NoteFile, path).root)
+
+
+def with_its_attempt(path: Path, record: AboutAttempt) -> AboutAttempt:
+    if record.run_id != path.parent.name:
+        raise BenchError(f"{path} is about {record.run_id}. A record cannot be moved to another attempt.")
+    return record
 
 
 def add_note(repository: Repository, note: Note) -> Path:
@@ -104,9 +118,7 @@ def add_note(repository: Repository, note: Note) -> Path:
 
 def read_facts(repository: Repository, provider: str) -> tuple[Fact, ...]:
     path = repository.providers / provider / FACTS
-    if not path.exists():
-        return ()
-    return _in_its_folder(path, read_record(ProductFacts, path)).facts
+    return _in_its_folder(path, read_record(ProductFacts, path)).facts if path.exists() else ()
 
 
 def read_reports(repository: Repository, provider: str) -> tuple[ProviderReport, ...]:
@@ -126,7 +138,7 @@ def add_report(repository: Repository, report: ProviderReport) -> Path:
 
 def _add(folder: Path, name: str, record: Stored) -> Path:
     content = dump_record(record)
-    path = folder / hashed_file_name(name, hashlib.sha256(content).hexdigest())
+    path = folder / hashed_file_name(name, sha256_of(content))
     write_whole(path, content)
     return path
 

@@ -1,12 +1,11 @@
 """`data/replays/RUN_ID/`: one file for each replay of an attempt."""
 
-import hashlib
 from datetime import UTC
 from pathlib import Path
 
-from bench.archive.files import read_record, write_whole
+from bench.archive.files import read_record, sha256_of, write_whole
+from bench.archive.records import hashed_file_name, with_its_attempt
 from bench.archive.repository import Repository
-from bench.model.errors import BenchError
 from bench.model.parsing import dump_record
 from bench.model.replay import Replay
 
@@ -19,17 +18,12 @@ def replay_paths(repository: Repository, run_id: str) -> list[Path]:
 
 
 def read_replay(path: Path) -> Replay:
-    replay = read_record(Replay, path, MAX_REPLAY_BYTES)
-    if replay.run_id != path.parent.name:
-        raise BenchError(f"{path} is about {replay.run_id}. A record cannot be moved to another attempt.")
-    return replay
+    return with_its_attempt(path, read_record(Replay, path, MAX_REPLAY_BYTES))
 
 
 def replay_path(repository: Repository, replay: Replay) -> Path:
-    digest = hashlib.sha256(dump_record(replay)).hexdigest()
-    return (
-        repository.replays / replay.run_id / f"{replay.at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{digest[:8]}.json"
-    )
+    name = hashed_file_name(f"{replay.at.astimezone(UTC):%Y%m%dT%H%M%SZ}", sha256_of(dump_record(replay)))
+    return repository.replays / replay.run_id / name
 
 
 def add_replay(repository: Repository, replay: Replay) -> Path:

@@ -1,7 +1,7 @@
 """What all records share."""
 
 from datetime import datetime
-from typing import Annotated, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +17,6 @@ from pydantic import (
 
 LARGEST = 10**24
 """Above any real figure and any sum in a trace, and far below where arithmetic on floats overflows."""
-
 
 T = TypeVar("T")
 
@@ -45,28 +44,25 @@ PATTERN_ADVICE: dict[str, str] = {}
 """What to say in place of each pattern, to a person whose value does not match it."""
 
 
-def explained(pattern: str, advice: str) -> str:
+def matching(pattern: str, advice: str, **constraints: Any) -> StringConstraints:
     PATTERN_ADVICE[pattern] = advice
-    return pattern
+    return StringConstraints(pattern=pattern, **constraints)
 
 
 # These become file names, addresses and command arguments, so their alphabets are closed.
 Name = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(
-            r"^[a-z0-9]+(?:[.-][a-z0-9]+)*$", "use small letters and digits, with single hyphens between them"
-        ),
+    matching(
+        r"^[a-z0-9]+(?:[.-][a-z0-9]+)*$",
+        "use small letters and digits, with single hyphens between them",
         max_length=64,
     ),
 ]
 Version = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(
-            r"^(?:[a-z][a-z0-9]*(?:-[a-z0-9]+)*/){0,2}[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$",
-            "write a version such as 2.1.0 or sms/1.0.0, or CATEGORY/JOB/1.0.0 for an open job",
-        ),
+    matching(
+        r"^(?:[a-z][a-z0-9]*(?:-[a-z0-9]+)*/){0,2}[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$",
+        "write a version such as 2.1.0 or sms/1.0.0, or CATEGORY/JOB/1.0.0 for an open job",
         max_length=80,
     ),
 ]
@@ -74,10 +70,7 @@ Version = Annotated[
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Variable = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(r"^[A-Z][A-Z0-9_]*$", "use capitals, digits and underscores, as in ACME_API_KEY"),
-        max_length=64,
-    ),
+    matching(r"^[A-Z][A-Z0-9_]*$", "use capitals, digits and underscores, as in ACME_API_KEY", max_length=64),
 ]
 RUN_ID_PATTERN = r"[a-z0-9]+(?:[.-][a-z0-9]+)*-[0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9a-f]{8}"
 RunId = Annotated[str, StringConstraints(pattern=f"^{RUN_ID_PATTERN}$", max_length=84)]

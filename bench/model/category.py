@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from bench.model.base import Count, HandWritten, Name, Positive, Record, Stored, Variable, explained
+from bench.model.base import Count, HandWritten, Name, Positive, Record, Stored, Variable, matching
 from bench.model.text import counted
 
 EMAIL = "email"
@@ -13,30 +13,24 @@ RUN_ID_VARIABLE = "BENCH_RUN_ID"
 TypeName = Literal["email", "phone", "id", "integer", "text"]
 CategoryName = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(
-            r"^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$",
-            "start with a small letter, and use only those, digits and hyphens",
-        ),
+    matching(
+        r"^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$",
+        "start with a small letter, and use only those, digits and hyphens",
         max_length=40,
     ),
 ]
 FieldName = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(
-            r"^[a-z][a-z0-9_]*$", "start with a small letter, and use only those, digits and underscores"
-        ),
+    matching(
+        r"^[a-z][a-z0-9_]*$",
+        "start with a small letter, and use only those, digits and underscores",
         max_length=40,
     ),
 ]
 Reference = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(
-            r"^(run_id|inputs\.[a-z][a-z0-9_]*)$",
-            "write run_id, or inputs.NAME for one of the category's inputs",
-        )
+    matching(
+        r"^(run_id|inputs\.[a-z][a-z0-9_]*)$", "write run_id, or inputs.NAME for one of the category's inputs"
     ),
 ]
 """A value of the attempt: `run_id`, or an input such as `inputs.recipient`."""

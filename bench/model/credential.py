@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from bench.model.base import HandWritten, Record, Variable, added, explained
+from bench.model.base import HandWritten, Record, Variable, added, matching
 from bench.model.provider_api import HeaderName
 
 ALPHABETS = {
@@ -32,21 +32,17 @@ def _valid_shape(shape: str) -> str:
 Shape = Annotated[str, AfterValidator(_valid_shape)]
 _Word = Annotated[
     str,
-    StringConstraints(
+    matching(
+        r"^[A-Za-z0-9_.-]{1,100}$",
+        "use letters, digits, dots, hyphens and underscores",
         strip_whitespace=True,
-        pattern=explained(r"^[A-Za-z0-9_.-]{1,100}$", "use letters, digits, dots, hyphens and underscores"),
     ),
 ]
 _Prefix = Annotated[
     str,
-    StringConstraints(
-        strip_whitespace=True,
-        pattern=explained(r"^[ -z]{1,100}$", "give only the text before the key, such as token"),
-    ),
+    matching(r"^[ -z]{1,100}$", "give only the text before the key, such as token", strip_whitespace=True),
 ]
-_Request = Annotated[
-    str, StringConstraints(pattern=explained(r"^(GET|HEAD|POST) /[!-~]*$", "write it like GET /v1/me"))
-]
+_Request = Annotated[str, matching(r"^(GET|HEAD|POST) /[!-~]*$", "write it like GET /v1/me")]
 
 
 class KeyPlacement(HandWritten):
@@ -104,9 +100,7 @@ class SecondKey(KeyPlacement):
 class OAuthClient(Record):
     """OAuth 2 client credentials. The key is the client's secret, and the placements are the token's."""
 
-    token_path: Annotated[
-        str, StringConstraints(pattern=explained(r"^(/[\w.~:-]+)+/?$", "give a path, such as /oauth/token"))
-    ]
+    token_path: Annotated[str, matching(r"^(/[\w.~:-]+)+/?$", "give a path, such as /oauth/token")]
     """Where a client posts for a token."""
     client_id: Variable
     """The account variable that holds the client's ID."""

@@ -1,33 +1,34 @@
 """Turns text into JSON and JSON into records, within stated limits."""
 
 import json
+from collections import Counter
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from bench.model.base import PATTERN_ADVICE, Format, Stored
 from bench.model.errors import BenchError
 
 MAX_NESTING = 64
+_TOO_DEEP = f"it nests deeper than {MAX_NESTING} levels"
 
 R = TypeVar("R", bound=BaseModel)
 
 
 def parse_json(text: str) -> Any:
     """JSON that every reader takes alike. Raises ValueError on a repeated key, NaN or deep nesting."""
-    too_deep = ValueError(f"it nests deeper than {MAX_NESTING} levels")
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
     except RecursionError:
-        raise too_deep from None
-    level = [document]
+        raise ValueError(_TOO_DEEP) from None
+    # Most documents have too few brackets to be that deep.
+    level = [document] if text.count("{") + text.count("[") > MAX_NESTING else []
     for _ in range(MAX_NESTING + 1):
-        containers = [value for value in level if isinstance(value, dict | list)]
-        if not containers:
+        if not (containers := [value for value in level if type(value) in (dict, list)]):
             return document
-        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
-    raise too_deep
+        level = [item for each in containers for item in (each.values() if type(each) is dict else each)]
+    raise ValueError(_TOO_DEEP)
 
 
 def json_object(text: str) -> dict[str, Any] | None:
@@ -60,6 +61,15 @@ def to_record(model: type[R], document: Any, source: object) -> R:
         raise BenchError(f"{source} is not valid: {describe(error)}. Correct the file.") from error
 
 
+def is_valid(kind: Any, value: object) -> bool:
+    """Whether a field of this type would take the value."""
+    try:
+        TypeAdapter(kind).validate_python(value)
+    except ValidationError:
+        return False
+    return True
+
+
 def dump_record(record: BaseModel) -> bytes:
     return record.model_dump_json(indent=2).encode() + b"\n"
 
@@ -87,11 +97,8 @@ def _in_words(fault: ErrorDetails) -> str:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     document = dict(pairs)
     if len(document) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"the key {key[:60]!r} appears twice")
-            seen.add(key)
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key[:60]!r} appears twice")
     return document
 
 

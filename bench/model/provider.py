@@ -6,17 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from bench.model import email_files
-from bench.model.base import (
-    FolderName,
-    Format,
-    Name,
-    Positive,
-    Record,
-    Sha256,
-    Variable,
-    added,
-    explained,
-)
+from bench.model.base import FolderName, Format, Name, Positive, Record, Sha256, Variable, added, matching
 from bench.model.category import EMAIL, Category, InCategory
 from bench.model.credential import Credential
 from bench.model.provider_api import (
@@ -30,26 +20,20 @@ from bench.model.provider_api import (
     Schema,
     nested_objects,
 )
-from bench.model.retrying import Retrying
+from bench.model.retrying import Citation, Retrying
 from bench.model.simulation import SimulatorRules
 
-Host = Annotated[
-    str,
-    StringConstraints(
-        pattern=explained(
-            r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$",
-            "give only a host's name, such as api.acme.com, without https://",
-        ),
-        max_length=253,
-        to_lower=True,
-    ),
-]
+_HOST = r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$"
+_ONLY_A_HOST = "give only a host's name, such as api.acme.com, without https://"
+
+Host = Annotated[str, matching(_HOST, _ONLY_A_HOST, max_length=253, to_lower=True)]
+RequestPath = Annotated[str, StringConstraints(pattern=r"^/[!-~]*$")]
 HOST_VARIABLE = re.compile(r"\{([A-Z][A-Z0-9_]*)\}")
 
 
 def _valid_host(host: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+", HOST_VARIABLE.sub("x", host)):
-        raise ValueError("give only a host's name, such as api.acme.com, without https://")
+    if not re.fullmatch(_HOST, HOST_VARIABLE.sub("x", host)):
+        raise ValueError(_ONLY_A_HOST)
     if "{" in "".join(host.split(".")[-2:]):
         raise ValueError("a variable goes before the provider's own domain, as in {ACME_APP_ID}.acme.com")
     return re.sub(r"\{\w+\}|.", lambda part: part[0] if len(part[0]) > 1 else part[0].lower(), host)
@@ -74,7 +58,7 @@ class AccountVariable(Record):
 class Probe(Record):
     """One thing that readiness asks of the account."""
 
-    reads: dict[str, Annotated[str, StringConstraints(pattern=r"^/[!-~]*$")]] = Field(min_length=1)
+    reads: dict[str, RequestPath] = Field(min_length=1)
     """Paths to GET, each under the name that `needs` knows its body by. They may hold a `{VARIABLE}`."""
     needs: Expression
     """Over those bodies, the account's variables, the inputs by name and an email sender's `domain`."""
@@ -90,15 +74,7 @@ class Provider(InCategory):
     """Its file's number."""
     title: str
     """The name that pages and prompts show."""
-    docs: (
-        Annotated[
-            str,
-            StringConstraints(
-                pattern=explained(r"^https://[^\s<>\"]+$", "give a web address that starts with https://")
-            ),
-        ]
-        | None
-    ) = None
+    docs: Citation | None = None
     """The address of its documentation."""
     package: Annotated[str, StringConstraints(pattern=r"^(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*$|^$")] = ""
     """The official npm package, if there is one."""
@@ -138,7 +114,7 @@ class Provider(InCategory):
     """A request with one of these is refused."""
     forwarded_headers: tuple[HeaderName | Literal["*"], ...] = added(())
     """The gateway drops all headers but these, the key's and a few standard ones. `*` keeps all."""
-    documents: tuple[Annotated[str, StringConstraints(pattern=r"^/[!-~]*$")], ...] = added(())
+    documents: tuple[RequestPath, ...] = added(())
     """Paths of public documents on the API's hosts, with `*` for any text, beside the usual ones."""
     prompt_notes: tuple[str, ...] = added(())
     """What the agent cannot do without and cannot look up, such as which test card to use."""

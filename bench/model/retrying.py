@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, StringConstraints, field_validator, model_validator
 
-from bench.model.base import HandWritten, Positive, Record, added
+from bench.model.base import HandWritten, Positive, Record, added, matching
 from bench.model.provider_api import Example, Expression, HeaderName, Status
 
-Citation = Annotated[str, StringConstraints(pattern=r"^https://[^\s<>\"]+$")]
+Citation = Annotated[str, matching(r"^https://[^\s<>\"]+$", "give a web address that starts with https://")]
 
 
 class Idempotency(Record):

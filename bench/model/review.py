@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, RootModel
 
-from bench.model.attempt import Mode
 from bench.model.base import Format, Moment, RunId, Sha256, Stored, Version, added
 from bench.model.provider import ProviderRef
+from bench.model.run_settings import Mode
 from bench.model.verdict import Verdict
 
 

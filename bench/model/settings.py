@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bench.model.base import Name, NoBoolean, Record, Variable, Version, explained
+from bench.model.base import Name, NoBoolean, Record, Variable, Version, matching
 from bench.model.usage import Price
 
 
@@ -18,16 +18,14 @@ _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str)
 _Capitals = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 WebAddress = Annotated[
     str,
-    Field(pattern=explained(r"^https?://[^\s\"'<>]+$", "give a web address that starts with https://")),
+    matching(r"^https?://[^\s\"'<>]+$", "give a web address that starts with https://"),
     AfterValidator(_splits),
 ]
 Workflow = Annotated[
     str,
-    Field(
-        pattern=explained(
-            r"^[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+@[0-9a-fA-F]{40}$",
-            "write OWNER/REPOSITORY/.github/workflows/FILE@COMMIT, with the whole commit",
-        )
+    matching(
+        r"^[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+@[0-9a-fA-F]{40}$",
+        "write OWNER/REPOSITORY/.github/workflows/FILE@COMMIT, with the whole commit",
     ),
 ]
 """As in a `uses:` line: OWNER/REPOSITORY/.github/workflows/FILE@COMMIT."""

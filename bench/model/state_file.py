@@ -10,7 +10,7 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints
 
-from bench.model.base import Format, HandWritten, NoBoolean, Stored, explained
+from bench.model.base import Format, HandWritten, NoBoolean, Stored, matching
 from bench.model.provider import Provider
 
 # Other words in braces are left alone, since GraphQL is full of them.
@@ -104,16 +104,13 @@ Expression = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_
 """JMESPath over a reply's `status`, `headers` and `body`."""
 KeptName = Annotated[
     str,
-    StringConstraints(
-        pattern=explained(r"^_?[A-Z][A-Z0-9_]*$", "use capitals, digits and underscores, as in PROJECT_ID"),
-        max_length=64,
-    ),
+    matching(r"^_?[A-Z][A-Z0-9_]*$", "use capitals, digits and underscores, as in PROJECT_ID", max_length=64),
 ]
 
 
 class StateRequest(HandWritten):
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] = "GET"
-    path: str = Field(pattern=explained(r"^/[^\x00-\x1f]*$", "start it with /, and leave out the host"))
+    path: Annotated[str, matching(r"^/[^\x00-\x1f]*$", "start it with /, and leave out the host")]
     """From `/`, with any query."""
     headers: dict[str, str] = Field(default_factory=dict)
     """An `authorization` header is sent in place of the operator's key."""

@@ -36,7 +36,7 @@ def summarize_change(
     provenance: Provenance,
 ) -> ChangeSummary:
     """`states` and `studies` are all that the repository has, as verification read them without a fault."""
-    touched = [s for s in studies if s.run_ids & change.new_attempts or change.adds(repository, s.entry.path)]
+    touched = [s for s in studies if s.run_ids & change.new_attempts or change.adds(s.entry.path)]
     effects, contents = effects_of(repository, change, states, studies), _contents(change)
     loose = sorted(change.new_attempts.difference(*(study.run_ids for study in touched)))
     parts = [

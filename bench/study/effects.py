@@ -4,6 +4,7 @@ Each effect is one line of Markdown. Text that a contributor chose appears only 
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from bench.archive.changes import Change, copy_of
@@ -125,7 +126,7 @@ def _decisions(
 def _replaced(change: Change, studies: Iterable[StudyState]) -> Iterator[str]:
     for study in studies:
         for slot in study.slots:
-            for earlier, later in zip(slot.attempts, slot.attempts[1:], strict=False):
+            for earlier, later in pairwise(slot.attempts):
                 if later.run_id in change.new_attempts and not slot.is_smoke and earlier.summary:
                     yield f"`{earlier.run_id}` ({code_span(earlier.summary.verdict.cause or '')})"
 

@@ -5,20 +5,17 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from bench.agents.conditions import parts_refused
 from bench.agents.reach import model_problems
 from bench.archive.agents import find_cli
-from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.conditions import read_condition
 from bench.archive.matrices import matrices_of
 from bench.archive.records import StudyEntry, add_study, read_studies
 from bench.archive.repository import Repository, new_run_id
-from bench.archive.versions import seal_state
+from bench.archive.versions import CatalogEntry, seal_state
 from bench.model.base import FolderName
 from bench.model.errors import BenchError, NotReady
-from bench.model.parsing import to_record
+from bench.model.parsing import is_valid, to_record
 from bench.model.run_settings import mode_keys
 from bench.model.study import MAX_REPETITIONS, MeasureName, PlannedAttempt, Study, StudyRef
 from bench.study.choices import Choices, protocol_problems, require_named_providers, settle
@@ -65,8 +62,7 @@ def draft_study(repository: Repository, name: str, based_on: StudyEntry | None, 
     problems = [problem for arm in arms.values() for problem in parts_refused(cli, arm)]
     problems += protocol_problems(catalog, rules.spec, settings)
     if cli and settings.mode != "rehearsal":
-        _require_frozen(rules)
-        for entry in chosen:
+        for entry in list[CatalogEntry]([rules, *chosen]):
             _require_frozen(entry)
         endpoint = "" if settings.own_endpoint else None
         problems += model_problems(cli, settings.model, endpoint)
@@ -124,13 +120,11 @@ def interleave(
 
 def free_name(repository: Repository, typed: str) -> str:
     name = typed.strip().lower()
-    try:
-        TypeAdapter(FolderName).validate_python(name)
-    except ValidationError as error:
+    if not is_valid(FolderName, name):
         raise BenchError(
             f"{typed[:80]!r} cannot name a study. Use up to 64 letters and digits, with single hyphens or "
             "dots between them, such as winter-2026, and no .html at the end."
-        ) from error
+        )
     studies = read_studies(repository)
     if name in matrices_of(studies) or any(name in (e.spec.name, e.path.stem) for e in studies.values()):
         raise BenchError(
@@ -140,7 +134,7 @@ def free_name(repository: Repository, typed: str) -> str:
     return name
 
 
-def _require_frozen(entry: ProtocolEntry | ProviderEntry) -> None:
+def _require_frozen(entry: CatalogEntry) -> None:
     if seal_state(entry) == "draft":
         raise BenchError(f"{entry.path} is a draft. Run `bench protocol freeze`, or plan with --rehearse.")
     if seal_state(entry) == "changed":

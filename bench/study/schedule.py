@@ -8,11 +8,12 @@ from bench.archive.records import StudyEntry
 from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.archive.spent import Whereabouts, find_elsewhere
-from bench.model.attempt import SCRIPT, StudyLink
+from bench.model.attempt import StudyLink
 from bench.model.base import Record, RunId, added
 from bench.model.condition import ConditionRef
 from bench.model.errors import BenchError
 from bench.model.provider import ProviderRef
+from bench.model.run_settings import SCRIPT
 from bench.study.state import Slot, StudyState, read_study_state
 
 

@@ -1,24 +1,20 @@
 """The state of an attempt after its reviews, regrades and withdrawals, and of a study against its plan."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bench.archive.bundles import DRILLS, MANIFEST, read_bundle, read_manifest
+from bench.archive.bundles import DRILLS, read_listed, read_manifest
 from bench.archive.catalog import Catalog
-from bench.archive.files import read_bytes
 from bench.archive.records import StudyEntry, read_notes
 from bench.archive.repository import Repository
 from bench.judge.drills import judge_drills
 from bench.model.attempt import Attempt
-from bench.model.bundle import MAX_BUNDLE_BYTES, Bundle, Manifest
-from bench.model.drills import DrillResult
-from bench.model.errors import BenchError
+from bench.model.bundle import Bundle
+from bench.model.drills import DrillLog, DrillResult
 from bench.model.exchange import GatewayLog
-from bench.model.parsing import R, parse_document, to_record
 from bench.model.review import Note, Regrade, Review, Withdrawal
 from bench.model.study import PlannedAttempt, provider_of, replacement_id
 from bench.model.verdict import Outcome, Verdict
@@ -35,7 +31,7 @@ class AttemptSummary:
     sends_forwarded: int
     first_inconclusive: bool
     """Its verdict before any regrade allowed a replacement."""
-    drills: tuple[DrillResult, ...] = ()
+    drills: tuple[DrillResult, ...]
 
     @property
     def cost_usd(self) -> float | None:
@@ -111,12 +107,8 @@ def latest_verdict(original: Verdict, notes: Iterable[Note]) -> Verdict:
 
 
 def summarize(bundle: Bundle, notes: Sequence[Note], catalog: Catalog) -> AttemptSummary:
-    attempt, evidence = bundle.attempt, bundle.contents.evidence
-    summary = _summary(bundle.path, attempt, evidence.gateway, bundle.contents.verdict, notes)
-    plan = evidence.drills and catalog.protocol(attempt.protocol.version).spec.drills
-    return (
-        replace(summary, drills=judge_drills(plan, evidence.drills)) if plan and evidence.drills else summary
-    )
+    evidence, first = bundle.contents.evidence, bundle.contents.verdict
+    return _summary(bundle.path, bundle.attempt, evidence.gateway, evidence.drills, first, notes, catalog)
 
 
 def state_of(bundle: Bundle, notes: Iterable[Note], catalog: Catalog) -> AttemptState:
@@ -126,12 +118,20 @@ def state_of(bundle: Bundle, notes: Iterable[Note], catalog: Catalog) -> Attempt
 
 
 def _summary(
-    path: Path, attempt: Attempt, log: GatewayLog, first: Verdict, notes: Iterable[Note]
+    path: Path,
+    attempt: Attempt,
+    log: GatewayLog,
+    drills: DrillLog | None,
+    first: Verdict,
+    notes: Iterable[Note],
+    catalog: Catalog,
 ) -> AttemptSummary:
     verdict = latest_verdict(first, notes)
     failed = tuple(check for check in verdict.checks if check.status == "fail")
     short = verdict.model_copy(update={"checks": failed})
-    return AttemptSummary(path, attempt, short, log.sends_forwarded, is_inconclusive(first))
+    plan = drills and catalog.protocol(attempt.protocol.version).spec.drills
+    results = judge_drills(plan, drills) if plan and drills else ()
+    return AttemptSummary(path, attempt, short, log.sends_forwarded, is_inconclusive(first), results)
 
 
 def is_purged(notes: Iterable[Note]) -> bool:
@@ -145,23 +145,15 @@ def read_attempt_state(repository: Repository, run_id: str) -> AttemptState:
     notes = tuple(note for note in read_notes(repository, run_id) if note.manifest_sha256 == manifest_sha256)
     if is_purged(notes):
         return AttemptState(run_id, manifest_sha256, None, notes)
-    if any(entry.path == DRILLS for entry in manifest.files):
-        return state_of(read_bundle(folder), notes, repository.catalog)
-    attempt = _read_listed(Attempt, folder / "attempt.json", manifest)
-    log = _read_listed(GatewayLog, folder / "gateway.json", manifest)
-    verdict = _read_listed(Verdict, folder / "verdict.json", manifest)
-    return AttemptState(run_id, manifest_sha256, _summary(folder, attempt, log, verdict, notes), notes)
+    files = read_listed(folder, manifest, only=("attempt.json", "gateway.json", "verdict.json", DRILLS))
+    attempt, log = files.record(Attempt, "attempt.json"), files.record(GatewayLog, "gateway.json")
+    drills, first = files.optional(DrillLog, DRILLS), files.record(Verdict, "verdict.json")
+    summary = _summary(folder, attempt, log, drills, first, notes, repository.catalog)
+    return AttemptState(run_id, manifest_sha256, summary, notes)
 
 
 def read_attempt_states(repository: Repository) -> dict[str, AttemptState]:
     return {run_id: read_attempt_state(repository, run_id) for run_id in repository.run_ids()}
-
-
-def _read_listed(model: type[R], path: Path, manifest: Manifest) -> R:
-    content = read_bytes(path, MAX_BUNDLE_BYTES) if path.is_file() and not path.is_symlink() else b""
-    if (path.name, hashlib.sha256(content).hexdigest()) not in {(e.path, e.sha256) for e in manifest.files}:
-        raise BenchError(f"{path} is missing or does not match {MANIFEST}. `bench verify` lists every fault.")
-    return to_record(model, parse_document(content.decode(errors="replace"), path), path)
 
 
 @dataclass(frozen=True)

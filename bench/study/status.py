@@ -126,9 +126,9 @@ def study_statuses(
     repository: Repository, studies: Sequence[StudyState], unpublished: Change | None, provenance: Provenance
 ) -> list[StudyStatus]:
     """Those that are in one matrix have one next step."""
-    groups: defaultdict[object, list[StudyState]] = defaultdict(list)
+    groups: defaultdict[str, list[StudyState]] = defaultdict(list)
     for study in studies:
-        groups[study.entry.spec.matrix or study.entry.name].append(study)
+        groups[study.entry.command_name].append(study)
     reports = {}
     for group in groups.values():
         spent = {study.entry.name: spent_elsewhere(repository, study) for study in group}
@@ -188,7 +188,7 @@ def _study_status(
         model=spec.model_label,
         language=spec.language,
         own_server=spec.own_server,
-        matrix=spec.matrix.name if spec.matrix else None,
+        matrix=study.entry.matrix,
     )
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from bench.archive.bundles import MANIFEST, read_bundle
 from bench.archive.changes import Change
 from bench.archive.files import read_record
+from bench.archive.matrices import find_plans
 from bench.archive.records import (
     FACTS,
     StudyEntry,
     by_name,
-    find_study,
     read_facts,
     read_note,
     read_report,
@@ -31,22 +31,14 @@ from bench.study.provenance import Provenance
 from bench.study.state import AttemptState, StudyState, is_purged, state_of, study_state
 from bench.verify.attestations import check_attestations
 from bench.verify.bundles import Copies, check_attempt, check_notes, check_purged, is_in_future
-from bench.verify.changes import (
-    check_addresses,
-    check_published,
-    check_regrades,
-    check_replacements,
-)
+from bench.verify.changes import Notes, check_addresses, check_published, check_regrades, check_replacements
 from bench.verify.faults import FileFault, FileFaults
-from bench.verify.figures import Figures
+from bench.verify.figures import check_figures
 from bench.verify.files import DataFiles, check_keys, list_files, rules_are_plain
 from bench.verify.replays import check_replay
 from bench.verify.studies import check_membership, check_plan
 from bench.verify.submission import check_formats, check_submission
 from bench.verify.versions import Versions
-
-Notes = Mapping[str, Mapping[Path, Note]]
-"""By run ID, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +62,7 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
     _check_provider_records(repository, tree, change, faults)
     _check_starts(repository, tree, change, faults)
     notes = _read_notes(repository, tree, faults)
-    added = {repository.root / name for name in change.added} if change else set()
-    states = _check_bundles(repository, tree, notes, added, versions, faults)
+    states = _check_bundles(repository, tree, notes, change.added_files if change else (), versions, faults)
     plans = _read_plans(repository, tree, versions, faults)
     _check_settings(repository, plans, faults)
     studies = [study_state(entry, states) for entry in plans.values()]
@@ -79,17 +70,18 @@ def verify(repository: Repository, change: Change | None = None) -> Verification
     _check_all_keys(repository, tree, states, faults)
     for path in tree.under(repository.replays):
         check_replay(repository, path, faults)
-    attestations = tree.under(repository.attestations)
-    runs = check_attestations(repository, attestations, states, change, faults)
+    runs = check_attestations(repository, tree.under(repository.attestations), states, change, faults)
     if change:
-        purged = {run_id for run_id, state in states.items() if is_purged(state.notes)}
-        check_published(repository, change, purged, faults)
-        check_addresses(repository, change, plans.values(), faults)
-        check_regrades(repository, change, notes, faults)
-        check_submission(repository, change, studies, notes, faults)
-        check_formats(repository, change, studies, states, faults)
+        new_notes = {
+            path: note for each in notes.values() for path, note in each.items() if change.adds(path)
+        }
+        check_published(change, states, faults)
+        check_addresses(change, plans.values(), faults)
+        check_regrades(change, new_notes, faults)
+        check_submission(change, studies, new_notes, faults)
+        check_formats(change, studies, states, faults)
         for study in studies:
-            check_replacements(repository, change, study, notes, faults)
+            check_replacements(change, study, notes, faults)
     return Verification(sorted(faults.found), states, studies, Provenance(runs))
 
 
@@ -118,7 +110,7 @@ def verify_bundle(start: Path, folder: Path) -> Verification:
         for entry in bundle.manifest.files:
             check_keys(folder / entry.path, shapes, faults)
         check_attempt(bundle, {}, (), Versions(repository.catalog, faults), faults)
-        Figures(repository, faults).check(bundle, is_new=False)
+        check_figures(repository, bundle, faults, is_new=False)
     return Verification(sorted(faults.found), states, [], Provenance({}))
 
 
@@ -199,7 +191,7 @@ def _check_settings(repository: Repository, plans: Mapping[str, StudyEntry], fau
     with faults.reading(repository.root / "bench.toml"):
         if featured := repository.settings.site.featured_study:
             try:
-                find_study(plans, featured)
+                find_plans(plans, featured)
             except BenchError as error:
                 faults.add(repository.root / "bench.toml", f"needs another featured_study. {error}")
 
@@ -212,8 +204,7 @@ def _check_bundles(
     versions: Versions,
     faults: FileFaults,
 ) -> dict[str, AttemptState]:
-    states = {}
-    copies, figures = Copies(repository.catalog, faults), Figures(repository, faults)
+    states, copies = {}, Copies(repository.catalog, faults)
     for folder in tree.bundles:
         run_id, about = folder.name, notes.get(folder.name, {})
         # A broken bundle keeps its place, so that it is not reported as missing too.
@@ -228,6 +219,6 @@ def _check_bundles(
             states[run_id] = state_of(bundle, about.values(), repository.catalog)
             check_notes(about, bundle.manifest_sha256, faults)
             check_attempt(bundle, about, added, versions, faults)
-            figures.check(bundle, is_new=folder / MANIFEST in added)
+            check_figures(repository, bundle, faults, is_new=folder / MANIFEST in added)
             copies.check(bundle)
     return states

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bench.archive.attestations import TRUSTED_ROOT, Attestation, AttestationReader
+from bench.archive.attestations import TRUSTED_ROOT, AttestationReader
 from bench.archive.changes import Change, copy_of
 from bench.archive.repository import Repository
 from bench.study.state import AttemptState
@@ -22,7 +22,7 @@ def check_attestations(
     Those that a change adds are verified with the base's root and list, so that it cannot bring its own.
     The others are verified with the work tree's, which will apply to them once the change is merged.
     """
-    new = {path for path in paths if change and change.adds(repository, path)}
+    new = {path for path in paths if change and change.adds(path)}
     if change and new and TRUSTED_ROOT in change.paths:
         faults.add(
             repository.root / TRUSTED_ROOT,
@@ -38,8 +38,10 @@ def check_attestations(
             for path in sorted(group):
                 with faults.reading(path):
                     attestation = reader.read(path)
-                    _check_subjects(repository, path, attestation, states, faults)
                     runs |= dict.fromkeys(attestation.manifests.values(), attestation.run)
+                    for run_id, signed in attestation.manifests.items():
+                        if problem := _problem(states.get(run_id), signed, path):
+                            faults.add(repository.runs / run_id, problem)
     return runs
 
 
@@ -50,16 +52,10 @@ def _reader(repository: Repository, base: Change | None) -> AttestationReader:
         return AttestationReader(copy, f" on {base.base}")
 
 
-def _check_subjects(
-    repository: Repository,
-    path: Path,
-    attestation: Attestation,
-    states: Mapping[str, AttemptState],
-    faults: FileFaults,
-) -> None:
-    for run_id, signed in attestation.manifests.items():
-        if run_id not in states:
-            faults.add(repository.runs / run_id, f"is missing, though {path} signs it. Restore it.")
-        # A broken bundle has no hash, and is a fault already.
-        elif states[run_id].manifest_sha256 not in (signed, ""):
-            faults.add(repository.runs / run_id, f"was changed after {path} signed it. {RESTORE}")
+def _problem(state: AttemptState | None, signed: str, attestation: Path) -> str | None:
+    if state is None:
+        return f"is missing, though {attestation} signs it. Restore it."
+    # A broken bundle has no hash, and is a fault already.
+    if state.manifest_sha256 not in (signed, ""):
+        return f"was changed after {attestation} signed it. {RESTORE}"
+    return None

@@ -1,6 +1,5 @@
 """Checks on a bundle: it ran under the rules it names, its verdict follows, and it is not a copy."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import filterfalse
@@ -9,6 +8,7 @@ from pathlib import Path
 from bench.archive.bundles import MANIFEST, REQUIRED_FILES, read_manifest
 from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry
 from bench.archive.desktop import is_desktop_file
+from bench.archive.files import sha256_of
 from bench.archive.prompts import render_prompt
 from bench.judge import judge
 from bench.model.bundle import Bundle, Evidence
@@ -21,6 +21,7 @@ from bench.verify.versions import Versions
 from bench.wire.reply import read_reply
 
 CLOCK_SKEW = timedelta(days=1)
+_NO_REGRADE = f"A regrade does not mend the verdict of a new attempt. {RESTORE}"
 _CALLED = {"live": "live", "lab": "a lab attempt"}
 
 
@@ -58,14 +59,14 @@ def check_attempt(
 ) -> None:
     """`notes` are oldest first. `added` are the files that a change brings."""
     attempt, record = bundle.attempt, bundle.path / "attempt.json"
-    live = not attempt.rehearsal
+    evidence, live = bundle.contents.evidence, attempt.mode == "live"
     if provider_of(attempt.run_id) != attempt.provider.name:
         faults.add(record, f"is an attempt on {attempt.provider.name}, which its run ID denies. {RESTORE}")
     if is_in_future(attempt.started_at):
         faults.add(record, f"is dated in the future. Check this machine's clock. {RESTORE}")
-    if sign := _sign_of_other_mode(bundle.contents.evidence):
+    if sign := _sign_of_other_mode(evidence):
         faults.add(record, f"calls the attempt {_CALLED[attempt.mode]}, but {sign}. {RESTORE}")
-    for exchange in bundle.contents.evidence.gateway.exchanges:
+    for exchange in evidence.gateway.exchanges:
         if exchange.upstream and (exchange.upstream == "server") != attempt.own_server:
             faults.add(record, f"differs from gateway.json on the operator's own server. {RESTORE}")
     protocol = versions.protocol(attempt.protocol, record, live=live)
@@ -79,10 +80,15 @@ def check_attempt(
         _check_task(bundle, protocol, provider, faults)
 
     regrades = {path: note for path, note in notes.items() if isinstance(note, Regrade)}
+    mend = (
+        "If it was edited, restore it; if the judge was corrected since, run `bench regrade "
+        f"{bundle.run_id}`, and remove any earlier regrade that is not published yet."
+    )
     # Only a first verdict that is published already may come from an earlier judge.
     if protocol and provider and (not regrades or bundle.path / MANIFEST in added):
-        stated = bundle.contents.verdict
-        _check_verdict(bundle, stated, bundle.path / "verdict.json", protocol, provider, added, faults)
+        path, stated = bundle.path / "verdict.json", bundle.contents.verdict
+        if (derived := judge(protocol.spec, provider.spec, evidence)) != stated:
+            faults.add(path, _does_not_follow(stated, derived, _NO_REGRADE if path in added else mend))
     revision, latest = attempt.provider.revision, latest_regrade(regrades.values())
     for path, regrade in regrades.items():
         used = versions.provider(regrade.provider, path, live=live)
@@ -95,29 +101,9 @@ def check_attempt(
         revision = max(revision, regrade.provider.revision)
         # A published regrade that was overruled may come from an earlier judge.
         if protocol and used and (regrade is latest or path in added):
-            _check_verdict(bundle, regrade.verdict, path, protocol, used, added, faults)
-
-
-def _check_verdict(
-    bundle: Bundle,
-    stated: Verdict,
-    source: Path,
-    protocol: ProtocolEntry,
-    provider: ProviderEntry,
-    added: Collection[Path],
-    faults: FileFaults,
-) -> None:
-    derived = judge(protocol.spec, provider.spec, bundle.contents.evidence)
-    if derived == stated:
-        return
-    if source.parent == bundle.path and source in added:
-        advice = f"A regrade does not mend the verdict of a new attempt. {RESTORE}"
-    else:
-        advice = (
-            f"If it was edited, restore it; if the judge was corrected since, run `bench regrade "
-            f"{bundle.run_id}`, and remove any earlier regrade that is not published yet."
-        )
-    faults.add(source, f"does not follow from the evidence: {_difference(stated, derived)}. {advice}")
+            derived = judge(protocol.spec, used.spec, evidence)
+            if derived != regrade.verdict:
+                faults.add(path, _does_not_follow(regrade.verdict, derived, mend))
 
 
 def _check_task(bundle: Bundle, protocol: ProtocolEntry, provider: ProviderEntry, faults: FileFaults) -> None:
@@ -162,12 +148,14 @@ def _sign_of_other_mode(evidence: Evidence) -> str | None:
     return None
 
 
-def _difference(stated: Verdict, derived: Verdict) -> str:
+def _does_not_follow(stated: Verdict, derived: Verdict, advice: str) -> str:
     if stated.outcome != derived.outcome:
-        return f"it says {stated.outcome}, and the judge derives {derived.outcome}"
-    if checks := sorted({check.id for check in set(stated.checks) ^ set(derived.checks)}):
-        return f"the judge differs on {', '.join(checks)}"
-    return f"the judge derives another value for {differing_fields(stated, derived)}"
+        how = f"it says {stated.outcome}, and the judge derives {derived.outcome}"
+    elif checks := sorted({check.id for check in set(stated.checks) ^ set(derived.checks)}):
+        how = f"the judge differs on {', '.join(checks)}"
+    else:
+        how = f"the judge derives another value for {differing_fields(stated, derived)}"
+    return f"does not follow from the evidence: {how}. {advice}"
 
 
 class Copies:
@@ -176,15 +164,13 @@ class Copies:
     def __init__(self, catalog: Catalog, faults: FileFaults) -> None:
         self._catalog = catalog
         self._faults = faults
-        self._first: dict[bytes, Path] = {}
+        self._first: dict[tuple[str, str], Path] = {}
 
     def check(self, bundle: Bundle) -> None:
         shared: dict[Path, list[str]] = {}
         for what, text in self._traits(bundle):
-            text = f"{what}\n{text}".replace(bundle.run_id, "")
-            first = self._first.setdefault(
-                hashlib.sha256(text.encode(errors="replace")).digest(), bundle.path
-            )
+            digest = sha256_of(text.replace(bundle.run_id, "").encode(errors="replace"))
+            first = self._first.setdefault((what, digest), bundle.path)
             if first != bundle.path:
                 shared.setdefault(first, []).append(what)
         for other, traits in shared.items():

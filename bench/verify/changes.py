@@ -5,20 +5,22 @@ from itertools import filterfalse, pairwise
 from pathlib import Path
 
 from bench.archive.bundles import MANIFEST
-from bench.archive.changes import CONTROLS, Change, read_gained
+from bench.archive.changes import CONTROLS, Change
 from bench.archive.desktop import is_desktop_file
 from bench.archive.records import FACTS, StudyEntry, by_name
-from bench.archive.repository import Repository
 from bench.model.review import Note, NoteFile, Regrade, Review
 from bench.model.study import Study
-from bench.study.state import StudyState
+from bench.study.state import AttemptState, StudyState, is_purged
 from bench.verify.faults import FileFaults
 from bench.verify.versions import NEW_VERSION
 
+Notes = Mapping[str, Mapping[Path, Note]]
+"""By run ID, oldest first."""
 
-def check_published(
-    repository: Repository, change: Change, purged: Collection[str], faults: FileFaults
-) -> None:
+
+def check_published(change: Change, states: Mapping[str, AttemptState], faults: FileFaults) -> None:
+    repository = change.repository
+    purged = {run_id for run_id, state in states.items() if is_purged(state.notes)}
     for name in change.added | change.edited:
         # Nothing else looks inside one, so it could carry anything.
         if name.startswith("data/") and any(map(is_desktop_file, name.split("/"))):
@@ -45,35 +47,25 @@ def _may_change(name: str, *, removed: bool) -> bool:
     )
 
 
-def check_addresses(
-    repository: Repository, change: Change, plans: Collection[StudyEntry], faults: FileFaults
-) -> None:
-    added = {entry.path: entry for entry in plans if change.adds(repository, entry.path)}
-    if not added:
-        return
-    published = {entry.path: entry for entry in plans if entry.path not in added}
-    for path, spec in read_gained(repository, change, Study, repository.studies).items():
+def check_addresses(change: Change, plans: Collection[StudyEntry], faults: FileFaults) -> None:
+    published = {entry.path: entry for entry in plans if not change.adds(entry.path)}
+    for path, spec in change.read_gained(Study, change.repository.studies).items():
         published[path] = StudyEntry(spec.name, spec, "", path)
     before = by_name(published.values())
-    for path, entry in added.items():
-        after = by_name((published | {path: entry}).values())
-        for name, holder in before.items():
-            if name not in after or after[name].path != holder.path:
+    for added in (entry for entry in plans if change.adds(entry.path)):
+        after = {entry.path: entry for entry in by_name((published | {added.path: added}).values()).values()}
+        for holder in before.values():
+            for name in {holder.name, holder.matrix} - {after[holder.path].name, after[holder.path].matrix}:
                 faults.add(
-                    path,
-                    f"would take the name {name} from a study on {change.base}, whose address never moves. "
-                    "Plan it under another name.",
+                    added.path,
+                    f"would take the name {name} from a study or matrix on {change.base}, whose address "
+                    "never moves. Plan it under another name.",
                 )
 
 
-def check_replacements(
-    repository: Repository,
-    change: Change,
-    study: StudyState,
-    notes: Mapping[str, Mapping[Path, Note]],
-    faults: FileFaults,
-) -> None:
+def check_replacements(change: Change, study: StudyState, notes: Notes, faults: FileFaults) -> None:
     """A new one needs grounds that hold today, and comes before the maintainer's review."""
+    repository = change.repository
     for slot in study.slots:
         for earlier, later in pairwise(slot.attempts):
             if slot.is_smoke or later.run_id not in change.new_attempts:
@@ -84,7 +76,7 @@ def check_replacements(
                     f"replaces {earlier.run_id}, which by its latest verdict is {earlier.outcome}. "
                     "Remove the replacement.",
                 )
-            if _is_reviewed_on_base(repository, change, study, notes):
+            if _is_reviewed_on_base(change, study, notes):
                 faults.add(
                     repository.runs / later.run_id,
                     f"is a replacement in {study.entry.name}, which a maintainer has reviewed on "
@@ -92,31 +84,22 @@ def check_replacements(
                 )
 
 
-def _is_reviewed_on_base(
-    repository: Repository, change: Change, study: StudyState, notes: Mapping[str, Mapping[Path, Note]]
-) -> bool:
-    published = []
+def _is_reviewed_on_base(change: Change, study: StudyState, notes: Notes) -> bool:
+    published: list[Note] = []
     for run_id in study.run_ids:
-        published += [
-            note for path, note in notes.get(run_id, {}).items() if not change.adds(repository, path)
-        ]
-        gained = read_gained(repository, change, NoteFile, repository.reviews / run_id)
-        published += [file.root for file in gained.values()]
+        published += (note for path, note in notes.get(run_id, {}).items() if not change.adds(path))
+        gained = change.read_gained(NoteFile, change.repository.reviews / run_id)
+        published += (file.root for file in gained.values())
     return any(isinstance(note, Review) and note.role == "maintainer" for note in published)
 
 
-def check_regrades(
-    repository: Repository, change: Change, notes: Mapping[str, Mapping[Path, Note]], faults: FileFaults
-) -> None:
+def check_regrades(change: Change, new_notes: Mapping[Path, Note], faults: FileFaults) -> None:
     """Whoever could bring the rules along with a regrade could choose its verdict."""
-    added = [
-        note for about in notes.values() for path, note in about.items() if change.adds(repository, path)
-    ]
-    if any(isinstance(note, Regrade) for note in added):
+    if any(isinstance(note, Regrade) for note in new_notes.values()):
         for name in change.paths:
             if name.startswith("protocols/"):
                 faults.add(
-                    repository.root / name,
+                    change.repository.root / name,
                     "changes together with regrades. Merge the revision first, in a change of its own, "
                     "and regrade after that.",
                 )

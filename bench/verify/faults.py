@@ -47,7 +47,7 @@ class FileFaults:
         try:
             yield
         except BrokenBundle as error:
-            for file, message in error.faults:
+            for file, message in error.faults.items():
                 self.add(file, message)
         except BenchError as error:
             self.add(path, str(error) if str(error).startswith(str(path)) else f"cannot be checked. {error}")

@@ -39,7 +39,7 @@ class DataFiles:
     records: list[Path] = field(default_factory=list)
 
     def under(self, folder: Path) -> list[Path]:
-        return [path for path in self.records if path.is_relative_to(folder)]
+        return [path for path in self.records if str(path).startswith(f"{folder}{os.sep}")]
 
 
 def list_files(repository: Repository, faults: FileFaults) -> DataFiles:

@@ -82,7 +82,7 @@ def _check_slot(repository: Repository, entry: StudyEntry, slot: Slot, faults: F
     condition = next((ref for ref in study.conditions if ref.name == slot.planned.condition), None)
     for attempt in slot.attempts:
         if attempt.summary:
-            record = attempt.summary.attempt
+            record, path = attempt.summary.attempt, attempt.summary.path / "attempt.json"
             link = StudyLink(
                 name=study.name, sha256=entry.sha256, repetition=slot.planned.repetition, replaces=replaces
             )
@@ -108,12 +108,12 @@ def _check_slot(repository: Repository, entry: StudyEntry, slot: Slot, faults: F
             }
             if differences := [what for what, same in agrees.items() if not same]:
                 faults.add(
-                    repository.runs / attempt.run_id / "attempt.json",
+                    path,
                     f"differs from {entry.path} on {', '.join(differences)}. Restore whichever was edited.",
                 )
             if record.started_at < study.planned_at - CLOCK_SKEW:
                 faults.add(
-                    repository.runs / attempt.run_id / "attempt.json",
+                    path,
                     f"started before {entry.path} was planned. A plan comes first: restore whichever "
                     "was edited, or check the clocks and plan anew.",
                 )

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_hash
 from bench.archive.files import read_record
-from bench.archive.git import git
+from bench.archive.git import git, read_committed
 from bench.archive.shipped import SHIPPED
 from bench.model.category import EMAIL, Category
 from bench.model.errors import BenchError
-from bench.model.parsing import parse_document, to_record
 from bench.model.protocol import ProtocolRef
 from bench.model.provider import ProviderRef
 from bench.verify.faults import FileFaults, differing_fields
@@ -53,15 +52,15 @@ class Versions:
     def _check_category_file(self, current: Category) -> None:
         """A protocol's hash covers part of its category. If an earlier text of that fits, it was edited."""
         catalog, path = self._catalog, self._catalog.folder(current.name) / "category.json"
-        broken = _broken_seals(catalog, current.name)
-        for earlier in _earlier_texts(path, current.name) if broken else ():
+        if not (broken := _broken_seals(catalog, current.name)):
+            return
+        for earlier in _earlier_texts(path, current.name):
             catalog.assume(earlier)
             if mended := sorted(broken - _broken_seals(catalog, current.name)):
-                what = (
-                    f"changed in {differing_fields(current, earlier)}, which froze with {', '.join(mended)}"
-                )
                 self._faults.add(
-                    path, f"{what}. Restore it from git. A new action may be added beside the old."
+                    path,
+                    f"changed in {differing_fields(current, earlier)}, which froze with {', '.join(mended)}. "
+                    "Restore it from git. A new action may be added beside the old.",
                 )
                 return
         catalog.assume(current)
@@ -113,17 +112,11 @@ def _broken_seals(catalog: Catalog, category: str) -> set[str]:
     """The frozen protocols and provider revisions that no longer read as they were frozen."""
     broken = set()
     for seal in catalog.folder(category).rglob("*.sha256"):
-        is_protocol = seal.stem == "frozen"
-        name = (
-            seal.parent.relative_to(catalog.root).as_posix()
-            if is_protocol
-            else f"{seal.parent.name}/{seal.stem}"
-        )
+        is_protocol, folder = seal.stem == "frozen", seal.parent
+        name = folder.relative_to(catalog.root).as_posix() if is_protocol else f"{folder.name}/{seal.stem}"
         broken.add(name)
         with suppress(BenchError, ValueError):
-            entry = (
-                catalog.protocol(name) if is_protocol else catalog.provider(seal.parent.name, int(seal.stem))
-            )
+            entry = catalog.protocol(name) if is_protocol else catalog.provider(folder.name, int(seal.stem))
             if frozen_hash(entry) == entry.sha256:
                 broken.remove(name)
     return broken
@@ -134,8 +127,7 @@ def _earlier_texts(path: Path, name: str) -> Iterator[Category]:
     with suppress(BenchError):
         for commit in git(path.parent, "log", "-50", "--format=%H", "--", path.name).split():
             with suppress(BenchError):
-                text = git(path.parent, "show", f"{commit}:./{path.name}").removeprefix("\ufeff")
-                if (earlier := to_record(Category, parse_document(text, path), path)).name == name:
+                if (earlier := read_committed(Category, path.parent, commit, path.name)).name == name:
                     yield earlier
     with suppress(BenchError):
         yield read_record(Category, SHIPPED / "protocols" / name / path.name)

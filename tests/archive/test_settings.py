@@ -1,7 +1,10 @@
+import os
+import shutil
+
 import pytest
 
 from bench.archive.catalog import Catalog
-from bench.archive.repository import read_settings, read_variables
+from bench.archive.repository import Repository, read_settings, read_variables
 from bench.model.errors import BenchError
 
 SAVED_AS = {
@@ -87,6 +90,22 @@ def test_a_bad_record_is_refused(repo, content, words):
     (repo.catalog.path / "2.0.0" / "protocol.json").write_text(content)
     with pytest.raises(BenchError, match=words):
         repo.catalog.protocol("2.0.0")
+
+
+def test_a_text_is_parsed_once_and_an_edit_is_never_missed(repo):
+    before = repo.catalog.provider("resend")
+    assert Repository(repo.root).catalog.provider("resend").spec.routes is before.spec.routes
+    stat = before.path.stat()
+    before.path.write_text(before.path.read_text().replace('"title": "Resend"', '"title": "Resent"'))
+    os.utime(before.path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    after = Repository(repo.root).catalog.provider("resend")
+    assert after.spec.title == "Resent" and after.sha256 != before.sha256
+
+
+def test_a_version_leads_nowhere_outside_the_catalog(repo):
+    shutil.copytree(repo.catalog.path / "2.0.0", repo.root / "2.0.0")
+    with pytest.raises(BenchError, match="There is no protocol"):
+        repo.catalog.protocol("../2.0.0")
 
 
 def test_a_choice_in_a_provider_file_may_have_any_letter_case(repo):

@@ -8,6 +8,7 @@ import pytest
 
 from bench.archive.git import git
 from bench.archive.matrices import read_plans
+from bench.archive.records import read_studies
 from bench.archive.repository import Repository
 from tests.batch.stand_ins import MODELS, add_settings
 from tests.rehearsing import script_options
@@ -88,6 +89,30 @@ def test_a_matrix_and_a_study_do_not_share_a_name(repo):
     )
     assert "exists" in cli(repo, "plan", "m", status=1).stderr
     assert "Did you mean m.node?" in cli(repo, "status", "m.nod", status=1).stderr
+
+
+def test_a_matrix_may_be_the_featured_study(repo):
+    (repo.root / "bench.toml").write_text(f'[site]\nfeatured_study = "m"\n{SCRIPTS}')
+    cli(repo, "plan", "m", "resend", "--rehearse", "--model", "a", "--model", "b")
+    cli(repo, "verify")
+
+
+@pytest.mark.parametrize("later", [(), ("--language=node", "--language=python")], ids=["study", "matrix"])
+@pytest.mark.parametrize("earlier", [(), ("--model=a", "--model=b")], ids=["study", "matrix"])
+def test_of_two_peoples_plans_with_one_name_each_keeps_its_own(repo, tmp_path, earlier, later):
+    add_settings(repo, SCRIPTS)
+    plan = "plan", "m", "resend", "--rehearse", "--agent", "script", "--protocol", "2.2.0"
+    cli(repo, *plan, *earlier)
+    aside = repo.studies.rename(tmp_path / "aside")
+    cli(repo, *plan, *later)
+    published = set(repo.studies.iterdir())
+    commit_all(repo)
+    shutil.copytree(aside, repo.studies, dirs_exist_ok=True)
+
+    assert says(faults(repo, "--base", "main"), "would take the name m ")
+    for entry in read_studies(repo).values():
+        assert (entry.command_name == "m") == (entry.path not in published)
+        assert entry in read_plans(repo, entry.command_name).members
 
 
 @pytest.fixture(scope="module")

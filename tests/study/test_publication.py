@@ -12,7 +12,6 @@ from bench.archive.git import git
 from bench.archive.init import init_repository
 from bench.archive.repository import Repository
 from tests.study.helpers import cli, cli_json, commit_all, copy_bundle, faults, forge, says, state
-from tests.support import bench_json
 
 BASE = ("--base", "origin/main")
 
@@ -35,8 +34,9 @@ def clone(tmp_path_factory):
     return make
 
 
-def run(repo, study, *flags):
-    return bench_json(repo, "run", "--study", study, "--sandbox", "local", *flags)["attempts"]
+def run(repo, study, *flags, script="bare-fetch"):
+    options = "--study", study, "--sandbox", "local", "--script", script
+    return cli_json(repo, "run", *options, *flags)["attempts"]
 
 
 def submit(repo):
@@ -54,9 +54,10 @@ def submissions(clone, tmp_path_factory):
     plan = cli_json(first, "plan", "winter", "resend", "--rehearse", "--agent", "script")
     run(first, "winter", "--smoke")
     cli(first, "review", "--study", "winter", input="a\nThe harness worked.\n")
-    shards = [run(first, "winter", "--shard", f"{n}/3", *["--script", idle] * (n == 2)) for n in (1, 2, 3)]
+    scripts = "bare-fetch", idle, "bare-fetch"
+    shards = [run(first, "winter", "--shard", f"{n}/3", script=script) for n, script in enumerate(scripts, 1)]
     cli(second, "plan", "spring", "loops", "--rehearse", "--agent", "script", "--protocol", "1.0.0")
-    run(second, "spring")
+    run(second, "spring", script=idle)
     return {"first": first, "plan": plan, "shards": shards, "branches": [submit(first), submit(second)]}
 
 
