@@ -10,7 +10,7 @@ from bench.agents import adapter
 from bench.agents.adapter import EXACT_VERSIONS, NO_DEFAULT_MODEL, Adapter, Assignment, Extensions, Launch
 from bench.agents.collector import read_output
 from bench.agents.services import ALIASES, Dialect, Service
-from bench.model.base import HandWritten, explained
+from bench.model.base import HandWritten, matching
 from bench.model.text import one_line
 
 SLOTS = ("prompt", "model", "turns", "base_url", "key_variable", "home")
@@ -39,7 +39,7 @@ def _printable(text: str) -> str:
 ShortText = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_printable)
 ]
-WithoutNul = Annotated[str, StringConstraints(pattern=explained(r"^[^\x00]*$", "take out the NUL character"))]
+WithoutNul = Annotated[str, matching(r"^[^\x00]*$", "take out the NUL character")]
 HomePath = Annotated[str, StringConstraints(max_length=200), AfterValidator(_under_home)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")]
 
