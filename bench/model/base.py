@@ -10,10 +10,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     StringConstraints,
     ValidationInfo,
     field_validator,
 )
+from pydantic_core import CoreSchema
+
+from bench.model.field_docs import field_docs
 
 LARGEST = 10**24
 """Above any real figure and any sum in a trace, and far below where arithmetic on floats overflows."""
@@ -87,7 +91,16 @@ NoBoolean = BeforeValidator(_not_true_or_false)
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        for name, text in field_docs(cls).items():
+            if text:
+                properties[name]["description"] = text
+        return schema
 
 
 class HandWritten(Record):
