@@ -13,6 +13,7 @@ from bench.archive.repository import Repository
 from bench.languages import LANGUAGES
 from bench.model.condition import BASELINE
 from bench.model.errors import BenchError
+from bench.model.field_docs import field_docs
 from bench.model.text import one_line
 from bench.results.caveats import Caveat
 from bench.results.collection import Results, StudyResults, featured_study, read_results
@@ -213,7 +214,7 @@ class _Site:
             "The results as CSV and JSON, with the ranking rule and the meaning of each column.",
             export=export,
             schemas=SCHEMAS,
-            columns={t: {n: f.description for n, f in row.model_fields.items()} for t, row in TABLES.items()},
+            columns={table: field_docs(row) for table, row in TABLES.items()},
             attestation_required=self.repository.settings.attestation.required,
         )
 

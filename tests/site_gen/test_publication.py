@@ -9,6 +9,7 @@ from PIL import Image
 
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError
+from bench.model.field_docs import field_docs
 from bench.results.exports import TABLES
 from site_gen.build import build_site
 from site_gen.card import ACCENT, BANDS, HEIGHT
@@ -140,8 +141,8 @@ def test_the_data_page_gives_the_rule_and_every_column(site):
     page = Page(site / "data" / "index.html")
     assert "Equal rates share a rank" in page.section("rule")
     for row in TABLES.values():
-        for name, field in row.model_fields.items():
-            assert f"{name} {field.description.replace('`', '')}" in page.text
+        for name, description in field_docs(row).items():
+            assert f"{name} {description.replace('`', '')}" in page.text
 
 
 def test_the_search_finds_data_pages_and_no_attempt(site):
