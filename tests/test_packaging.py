@@ -44,6 +44,7 @@ def install(wheel, folder):
     return python
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_and_works_in_an_empty_folder(wheel, tmp_path):
     sources = git(PROJECT, "ls-files", "bench", "site_gen").splitlines()
     shipped = [f"bench/shipped/{path.as_posix()}" for path in shipped_files()]
@@ -67,7 +68,14 @@ def test_the_wheel_holds_every_file_and_works_in_an_empty_folder(wheel, tmp_path
     assert any(attempt["run_id"] in str(page) for page in (folder / "site").rglob("*.html"))
 
     run(bench, "init", "--category", "sms", "--category", "payments", "--category", "notes", **here)
-    for chosen in (["twilio", "--script", "sms-twilio"], ["stripe"], ["notes-example"]):
+    library = PROJECT / "tests" / "openapi" / "library.yaml"
+    run(bench, "import", library, "--name", "shelf", "--operation", "createReader", **here)
+    for chosen in (
+        ["twilio", "--script", "sms-twilio"],
+        ["stripe"],
+        ["notes-example"],
+        ["shelf", "--language", "python"],
+    ):
         (attempt,) = json.loads(run(bench, "run", *chosen, *REHEARSE, **here))["attempts"]
         assert attempt["outcome"] == "passed", attempt["reason"]
     run(bench, "verify", **here)
