@@ -77,6 +77,13 @@ class BundleFiles:
         except BenchError as error:
             raise BrokenBundle({path: str(error)}) from error
 
+    def quick_record(self, model: type[R], name: str) -> R:
+        """For a file in which a repeated key does no harm. The strict parser only words an error."""
+        try:
+            return model.model_validate_json(self.content[name])
+        except ValueError:
+            return self.record(model, name)
+
     def optional(self, model: type[R], name: str) -> R | None:
         return self.record(model, name) if name in self.content else None
 
@@ -134,7 +141,7 @@ def read_manifest(folder: Path) -> tuple[Manifest, str]:
     if folder.is_symlink() or path.is_symlink() or not path.is_file():
         raise _broken(path, "is missing or a link. Restore the bundle from git.")
     content = read_bytes(path)
-    manifest = BundleFiles(folder, {MANIFEST: content}).record(Manifest, MANIFEST)
+    manifest = BundleFiles(folder, {MANIFEST: content}).quick_record(Manifest, MANIFEST)
     if manifest.run_id != folder.name:
         raise _broken(path, f"belongs to {manifest.run_id}. A bundle cannot be renamed.")
     if content != dump_record(manifest):
@@ -151,15 +158,10 @@ def read_bundle(folder: Path) -> Bundle:
         raise _broken(folder / "attempt.json", f"belongs to {attempt.run_id}. A bundle cannot be copied.")
     workspace = join_diff(files.record(Workspace, "workspace.json"), files.text("workspace.diff"))
     drills, job = files.optional(DrillLog, DRILLS), files.optional(JobLog, JOB)
-    try:
-        # Most of a bundle, and no verdict reads it, so the strict parser is needed only to word an error.
-        trace = Trace.model_validate_json(files.content["trace.json"])
-    except ValueError:
-        trace = files.record(Trace, "trace.json")
     contents = Contents(
         evidence=Evidence(attempt, files.record(GatewayLog, "gateway.json"), workspace, drills, job),
         verdict=files.record(Verdict, "verdict.json"),
-        trace=trace,
+        trace=files.quick_record(Trace, "trace.json"),  # Most of a bundle, and no verdict reads it.
         prompt=files.text("prompt.txt"),
         stdout=files.text("stdout.txt"),
         stderr=files.text("stderr.txt"),

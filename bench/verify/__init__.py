@@ -119,12 +119,16 @@ def _check_all_keys(
 ) -> None:
     """A bundle of format 1 is held to the shapes of its release, whose runner could mask no others."""
     shapes, released = known_shapes(repository), known_shapes(repository, released=True)
-    old = {s.summary.path for s in states.values() if s.summary and s.summary.attempt.format == 1}
-    for path in tree.records + tree.evidence:
+    for folder, files in tree.bundles.items():
+        summary = states[folder.name].summary
+        with faults.reading(folder):
+            for file in files:
+                check_keys(file, released if summary and summary.attempt.format == 1 else shapes, faults)
+    for path in tree.records:
         # An attestation is mostly base64, in which a key's shape can turn up by chance.
         if path.parent != repository.attestations:
             with faults.reading(path):
-                check_keys(path, released if path.parent in old else shapes, faults)
+                check_keys(path, shapes, faults)
 
 
 def _check_provider_records(

@@ -34,8 +34,8 @@ _STRAY = "does not belong under data/. Remove it, or move it elsewhere."
 class DataFiles:
     """What is safe to open."""
 
-    bundles: list[Path] = field(default_factory=list)
-    evidence: list[Path] = field(default_factory=list)
+    bundles: dict[Path, list[str]] = field(default_factory=dict)
+    """Each bundle's folder, with the paths of its plain files."""
     records: list[Path] = field(default_factory=list)
 
     def under(self, folder: Path) -> list[Path]:
@@ -47,10 +47,10 @@ def list_files(repository: Repository, faults: FileFaults) -> DataFiles:
 
     def visit(folder: Path, name: str) -> None:
         if folder.parent == repository.runs:
-            tree.bundles.append(folder)
+            tree.bundles[folder] = []
             # Its manifest says what belongs in it.
             files = [entry for entry in _entries(folder) if entry.is_file(follow_symlinks=False)]
-            tree.evidence += [Path(file) for file in files if file.stat().st_size <= MAX_BUNDLE_BYTES]
+            tree.bundles[folder] += [file.path for file in files if file.stat().st_size <= MAX_BUNDLE_BYTES]
             return
         limit = MAX_REPLAY_BYTES if folder.parent == repository.replays else MAX_BYTES
         for entry in _entries(folder):
@@ -101,12 +101,13 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
-def check_keys(path: Path, shapes: frozenset[str], faults: FileFaults) -> None:
-    text = path.read_bytes().decode("latin-1")
+def check_keys(path: Path | str, shapes: frozenset[str], faults: FileFaults) -> None:
+    with open(path, "rb", buffering=0) as file:
+        text = file.readall().decode("latin-1")
     if spans := key_like_spans(text, shapes):
         line = text.count("\n", 0, spans[0][0]) + 1
         faults.add(
-            path,
+            Path(path),
             f"holds what looks like a real key, on line {line}. Revoke it, and keep the file out of git; "
             "`bench withdraw RUN_ID --purge` removes an attempt's evidence.",
         )
