@@ -43,7 +43,8 @@ _NAMES = {"etc/hosts": "127.0.0.1 localhost\n::1 localhost\n", "etc/resolv.conf"
 _BAD_PATH = re.compile("not a directory|too many (links|levels)|name too long")
 # Waits for a line, so that no output comes before the runner listens; afterwards ends all that is left.
 _WRAPPER = (
-    'read _; PATH=$BENCH_PATH_PREFIX$PATH "$@" </dev/null; status=$?; kill -9 -1 2>/dev/null; exit $status'
+    'read _ || exit; PATH=$BENCH_PATH_PREFIX$PATH "$@" </dev/null; '
+    "status=$?; kill -9 -1 2>/dev/null; exit $status"
 )
 
 
@@ -103,8 +104,8 @@ class DockerSandbox:
                 joined = chain(*map(_without_end, waiting), [TAR_END])
                 self._client.put_archive(self._container, "/", cast(bytes, filter(None, joined)))
 
-    def run(self, command: Command) -> Ending:
-        self._copy_in()
+    def _start(self, command: Command) -> tuple[str, Attached]:
+        """Its ID and its streams. Only the wrapper runs, until it is sent a line."""
         with engine_call("start a command"):
             execution = self._client.exec_create(
                 self._container,
@@ -114,13 +115,17 @@ class DockerSandbox:
                 workdir=WORKSPACE,
                 environment={"HOME": HOME, "LANG": "C.UTF-8", "SHELL": "/bin/bash", **command.variables},
             )["Id"]
-            process = Attached(self._client.exec_start(execution, socket=True))
+            return execution, Attached(self._client.exec_start(execution, socket=True))
+
+    def run(self, command: Command) -> Ending:
+        execution, process = self._start(command)
 
         def pass_output() -> None:
             for stream, data in process.output():
                 command.on_output(stream, data)
 
         with ThreadPoolExecutor(1) as reader, closing(process):
+            self._copy_in()  # Meanwhile the engine starts the wrapper.
             if self._relay and not self._relay.is_up(SPARE_SECONDS):
                 raise SandboxError("the container's relay is not running")
             command.on_start()

@@ -10,7 +10,6 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from urllib.parse import quote
 
 from bench.sanitizer.phones import national_pseudonym, unmistakable_digits
 from bench.sanitizer.private import Private
@@ -117,4 +116,4 @@ def _encodings(algorithm: str, text: str) -> list[str]:
     standard, for_urls = (
         each(digest).decode().rstrip("=") for each in (base64.b64encode, base64.urlsafe_b64encode)
     )
-    return [digest.hex(), quote(standard, safe=""), for_urls, standard]
+    return [digest.hex(), standard.replace("+", "%2B").replace("/", "%2F"), for_urls, standard]

@@ -40,16 +40,17 @@ def last_scan(files: Mapping[str, bytes], privates: Sequence[Private]) -> list[t
             continue
         plain = text.lower()
         decoded = unicodedata.normalize("NFC", "\n".join(_decodings(text))).lower()
+        unquoted = unicodedata.normalize("NFC", unquote(plain)).lower()
         sought = (private for private in privates if not isinstance(private, Hashed))
-        hits += [(name, private) for private in sought if _is_in(private, plain, decoded)]
+        hits += [(name, private) for private in sought if _is_in(private, plain, unquoted, decoded)]
     return hits
 
 
-def _is_in(private: Private, plain: str, decoded: str) -> bool:
+def _is_in(private: Private, plain: str, unquoted: str, decoded: str) -> bool:
     value = unicodedata.normalize("NFC", private.value).lower()
     if private.kind == "host-detail":
         # A short path, such as /root, would turn up in other decodings by chance.
-        texts = (plain, unicodedata.normalize("NFC", unquote(plain)).lower())
+        texts = plain, unquoted
         return any(re.search(re.escape(value) + "(?![a-z0-9])", text) for text in texts if value in text)
     if private.is_guessable and hashlib.sha256(private.value.lower().encode()).hexdigest() in plain:
         return True

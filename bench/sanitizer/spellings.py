@@ -152,10 +152,11 @@ def _escaped(value: str) -> Iterator[bytes]:
     choices = ["".join(choice) for size in sizes for choice in combinations(symbols, size)]
     by_bytes: list[Callable[[str], str]] = [partial(_byte_by_byte, each) for each in _BYTE_ESCAPES]
     for escape in (*by_bytes, *_CHARACTER_ESCAPES):
+        table = {ord(each): escape(each) for each in {*value, *value.lower(), *value.upper()}}
         for chosen in choices:
-            yield "".join([escape(each) if each in chosen else each for each in value]).encode()
+            yield value.translate({code: table[code] for code in map(ord, chosen)}).encode()
         for cased in {value, value.lower(), value.upper()}:
-            yield "".join(map(escape, cased)).encode()
+            yield cased.translate(table).encode()
     # In a form, and in a file's URL, which leaves some symbols as they are.
     yield from (quote_plus(value).encode(), quote(value, safe="/!$&'()*+,:;=@").encode())
 

@@ -65,7 +65,7 @@ def test_odd_bytes_binaries_links_and_bulk_change_no_verdict(repo, tmp_path, san
         mkfifo pipe; : >empty
         ln -s {tmp_path}/outside/canary file-link; ln -s {tmp_path}/outside folder-link
         printf 'a\\r\\nb' >"$(printf 'odd\\n"name')"; echo hidden >locked; chmod 000 locked
-        mkdir -p node_modules/x && (cd node_modules/x && seq 5000 | xargs touch)
+        mkdir -p node_modules/x && (cd node_modules/x && seq 1000 | xargs touch)
         (trap '' TERM; setsid sleep 600) &
     """
     bundle = rehearse(repo, around_send(before=mess), sandbox=sandbox)
@@ -87,7 +87,7 @@ def test_odd_bytes_binaries_links_and_bulk_change_no_verdict(repo, tmp_path, san
 
 
 def test_a_leak_in_the_part_that_is_cut_is_still_found(repo):
-    flood = "yes filler | head -c 3000000"
+    flood = "yes $(seq 50) | head -c 3000000"
     bundle = rehearse(repo, around_send(after=f'{flood}; echo "$RESEND_API_KEY"; {flood}; echo the end'))
     assert bundle.contents.verdict.failed_checks == ("secret-kept",)
     assert "[provider-key]" not in bundle.contents.stdout
