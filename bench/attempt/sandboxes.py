@@ -41,13 +41,12 @@ def docker_factory(
     repository: Repository,
     protocol: Protocol,
     agent: Adapter | None,
-    jobs: int,
     progress: Callable[[str], None] = lambda _: None,
     language: LanguageName = "node",
 ) -> SandboxFactory:
-    """Builds the image if it is missing. Raises if there is no engine, or too little room on it."""
+    """Builds the image if it is missing. Raises if there is no engine, or no room on it for an attempt."""
     client = connect()
-    if problem := capacity_problem(client, protocol.limits, jobs):
+    if problem := capacity_problem(client, protocol.limits, 1):
         raise NotReady(problem)
     image = ensure_image(client, recipe_for(protocol, agent, language), progress)
     return DockerFactory(client, image, owner_of(repository))

@@ -1,5 +1,0 @@
-"""Until every caller has the new name."""
-
-from bench.attempt.ready import ReadyAttempt
-
-Job = ReadyAttempt
