@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from click.testing import CliRunner
 
 from bench.archive.repository import new_run_id
-from bench.attempt.job import Job
+from bench.attempt.ready import ReadyAttempt
 from bench.attempt.run import make_attempt
 from bench.attempt.sandboxes import docker_factory, local_factory
 from bench.cli import main
@@ -27,12 +27,12 @@ def around_send(before="", after=""):
 def host_for(repo, sandbox, agent=None):
     if sandbox == "local":
         return local_factory(repo, agent, rehearsal=True)
-    return docker_factory(repo, repo.catalog.protocol(PROTOCOL).spec, agent, 1)
+    return docker_factory(repo, repo.catalog.protocol(PROTOCOL).spec, agent)
 
 
 def job_for(repo, mode, protocol=PROTOCOL, provider="resend", agent=None):
     run_id = new_run_id(provider, datetime.now(UTC).date())
-    return Job(run_id, repo.catalog.protocol(protocol), repo.catalog.provider(provider), mode, agent)
+    return ReadyAttempt(run_id, repo.catalog.protocol(protocol), repo.catalog.provider(provider), mode, agent)
 
 
 def rehearse(repo, script=HONEST, *, sandbox="local", protocol=PROTOCOL, provider="resend", **options):

@@ -60,7 +60,7 @@ def attempt_ratios(repo, client):
     """Of an attempt in Node.js to a bare container, and of one in Python to that."""
     spec = repo.catalog.protocol(PROTOCOL).spec
     image = ensure_image(client, recipe_for(spec, None), print)
-    factories = {language: docker_factory(repo, spec, None, 1, print, language) for language in CONTROLS}
+    factories = {language: docker_factory(repo, spec, None, print, language) for language in CONTROLS}
     bare, rounds, whole = [], {language: [] for language in CONTROLS}, {}
     for _ in range(ROUNDS):
         bare += [timed(lambda: bare_container(image))[0] for _ in range(ATTEMPTS)]
