@@ -87,7 +87,7 @@ def sandboxes_for(
     cli, language = planned_cli(repository, settings), settings.language
     if kind == "local":
         return local_factory(repository, cli, rehearsal=settings.mode == "rehearsal", language=language)
-    return docker_factory(repository, protocol, cli, 1, progress, language)
+    return docker_factory(repository, protocol, cli, progress, language)
 
 
 def without_keys(
