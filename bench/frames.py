@@ -25,25 +25,9 @@ from bench.results.rows import Listing, Opened, read_attempts
 from bench.study.provenance import Provenance
 
 _NAMES = {"provider", "study", "cause", "protocol", "agent", "cli_version", "model", "category", "condition"}
-_NAMES |= {
-    "cost_source",
-    "result",
-    "language",
-    "model_name",
-    "matrix",
-    "check",
-    "method",
-    "host",
-    "kind",
-    "refusal",
-}
-_DTYPES = {
-    "boolean": "boolean",
-    "integer": "Int64",
-    "number": "Float64",
-    "string": "string",
-    "array": "object",
-}
+_NAMES |= {"cost_source", "result", "language", "model_name", "matrix"}
+_NAMES |= {"check", "method", "host", "kind", "refusal"}
+_DTYPES = {"boolean": "boolean", "integer": "Int64", "number": "Float64", "string": "string", "array": "O"}
 
 Sender = Literal["agent", "program"]
 

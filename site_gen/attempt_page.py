@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from bench.archive.bundles import read_manifest
-from bench.archive.repository import Repository
 from bench.judge.state import expectations
 from bench.model.attempt import Redaction
 from bench.model.bundle import Contents
@@ -47,12 +46,10 @@ class Milestone(NamedTuple):
     anchor: str
 
 
-def write_attempt(
-    repository: Repository, writer: Writer, listing: Listing, opened: Opened | None, *, recent: set[str]
-) -> None:
+def write_attempt(writer: Writer, listing: Listing, opened: Opened | None, *, recent: set[str]) -> None:
     """`recent` names the newest attempts, whose archives are served whatever their size."""
-    row, run_id = listing.row, listing.row.run_id
-    source, page = repository.runs / run_id, f"attempts/{run_id}/index.html"
+    repository, row, run_id = writer.repository, listing.row, listing.row.run_id
+    source = repository.runs / run_id
     listed = opened.bundle.manifest.files if opened else ()
     downloads, archive = write_downloads(writer, source, row.manifest_sha256, listed, recent=run_id in recent)
     address = repository.settings.site.repository
@@ -82,7 +79,7 @@ def write_attempt(
         f"{kind[row.mode]} against {against(row, provider)}, with its evidence: {listing.result.label}."
     )
     title = f"{run_id} ({row.mode or 'purged'}{', own server' * bool(row.own_server)})"
-    writer.page(page, title, template, description=description, **common, **own)
+    writer.page(f"attempts/{run_id}", title, template, description, **common, **own)
 
 
 def _evidence(writer: Writer, listing: Listing, opened: Opened, noun: str) -> dict[str, Any]:

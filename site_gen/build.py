@@ -174,7 +174,7 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         written = WrittenPages({path: page.url for path, page in pages.items()}, articles, self.manual)
         with _as_plugin_error():
             writer = Writer(self.repository, self.folder.draft, self.shell)
-            write_pages(self.repository, writer, written, rank_rehearsals=bool(self.options.banner))
+            write_pages(writer, written, rank_rehearsals=bool(self.options.banner))
             _add_to_search(self.folder.draft / "search" / "search_index.json", writer.pages)
             if warning := self.folder.size_warning():
                 log.warning(warning)

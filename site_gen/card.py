@@ -2,13 +2,14 @@
 
 import io
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
 from bench.results.collection import MatrixResults, StudyResults
+from bench.results.leaderboard import Standing
 from bench.results.setting import sentence_of
 from site_gen.formats import day
 from site_gen.sharing import NOT_SEPARATED, agent_of, languages_of, last_day, study_title, trust
@@ -19,32 +20,18 @@ PAPER, INK, SOFT, LINE, ACCENT, WASH = "#fbfaf7", "#191b21", "#595e6a", "#e4e2da
 BANDS = {"live": (LINE, INK), "lab": ("#075e6b", "#ffffff"), "rehearsal": ("#ffd84d", "#241c00")}
 
 
-class Bar(NamedTuple):
-    """A row of a ranking."""
-
-    name: str
-    rank: int | None
-    passes: int
-    counted: int
-    low: float | None
-    rate: float | None
-    high: float | None
-
-
 class Card(NamedTuple):
     about: str
     studies: Sequence[StudyResults]
     """Those behind it, which share their mode."""
-    bars: list[Bar]
+    bars: list[Standing]
     """Empty if it is not ranked."""
     note: str
 
 
-def study_card(study: StudyResults, titles: Mapping[str, str]) -> Card:
+def study_card(study: StudyResults) -> Card:
     bars = [
-        Bar(
-            titles[p.provider], p.rank if study.compares else None, p.passes, p.counted, p.low, p.rate, p.high
-        )
+        Standing(study.titles[p.provider], p.passes, p.counted, p.rate, p.low, p.high, study.rank_of(p))
         for p in study.placings
     ]
     about = f"{study_title(study)} | {agent_of(study)} | {day(last_day(study))}"
@@ -53,11 +40,10 @@ def study_card(study: StudyResults, titles: Mapping[str, str]) -> Card:
 
 def matrix_card(matrix: MatrixResults) -> Card:
     ranking = matrix.board.rankings["model"]
-    bars = [Bar(r.name, r.rank, r.passed, r.counted, r.low, r.rate, r.high) for r in ranking.rows]
     when = max(map(last_day, matrix.members))
     about = f"Leaderboard {matrix.name} | {languages_of(matrix.members)} | {day(when)}"
     note = "The data cannot tell some neighbours apart." if ranking.too_close else ""
-    return Card(about, matrix.members, [] if matrix.obstacles else bars, note)
+    return Card(about, matrix.members, [] if matrix.obstacles else ranking.rows, note)
 
 
 def draw_card(name: str, question: str, card: Card | None) -> bytes:
@@ -89,14 +75,13 @@ def _draw_ranking(image: Image.Image, card: Card) -> None:
     ranks = [bar.rank for bar in card.bars]
     for row, bar in enumerate(card.bars[:ROWS]):
         y = 176 + row * 50
-        _write(
-            image, (MARGIN, y), f"{bar.rank}{'=' * (ranks.count(bar.rank) > 1)}" if bar.rank else "-", 30, INK
-        )
+        place = f"{bar.rank}{'=' * (ranks.count(bar.rank) > 1)}" if bar.rank else "-"
+        _write(image, (MARGIN, y), place, 30, INK)
         _write(image, (130, y), bar.name, 30, INK, room=260)
         if bar.rate is None or bar.low is None or bar.high is None:
             _write(image, (410, y), "unranked", 28, SOFT)
             continue
-        _write(image, (410, y), f"{bar.passes} of {bar.counted}", 28, INK, room=160)
+        _write(image, (410, y), f"{bar.passed} of {bar.counted}", 28, INK, room=160)
         low, rate, high = (left + share * span for share in (bar.low, bar.rate, bar.high))
         pen.line((left, y, left + span, y), LINE, 3)
         pen.rounded_rectangle((low - 4, y - 8, high + 4, y + 8), 8, WASH)

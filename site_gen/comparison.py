@@ -35,18 +35,17 @@ class StudyComparison(NamedTuple):
     """The help that was tested; None if there was none, or its folder has changed since."""
 
 
-def write_comparisons(
-    repository: Repository, writer: Writer, results: Results
-) -> dict[str, list[StudyComparison]]:
+def write_comparisons(writer: Writer, results: Results) -> dict[str, list[StudyComparison]]:
     """Returns each study's sections, which `comparison_teaser.html` reads from the global `comparisons`."""
-    found = {name: list(_sections(repository, results, study)) for name, study in results.studies.items()}
+    found = {}
     for name, study in results.studies.items():
-        if sections := found[name]:
+        found[name] = sections = list(_sections(writer.repository, results, study))
+        if sections:
             writer.page(
-                f"studies/{name}/comparison/index.html",
+                f"studies/{name}/comparison",
                 f"{study_title(study)}: comparison",
                 "comparison.html",
-                description=f"{sections[0].question} {sections[0].answer} {sentence_of(study)}",
+                f"{sections[0].question} {sections[0].answer} {sentence_of(study)}",
                 study=study,
                 sections=sections,
                 wording=wording,
@@ -62,26 +61,15 @@ def _sections(repository: Repository, results: Results, study: StudyResults) -> 
         # A study may be planned from another and then be given other providers.
         with suppress(Incomparable):
             comparison = compare_arms(repository.catalog, baseline, candidate)
-            answer = wording.headline(comparison, lambda name: results.providers[name].spec.title)
-            condition = candidate.condition
-            tested = _tested(repository, study, condition)
+            answer = wording.headline(comparison, lambda name: study.titles[name])
+            name = candidate.condition
             if baseline.study == candidate.study:
-                question = f"Did {condition} help?"
-                yield StudyComparison(
-                    f"with_{condition}", question, answer, "No help", f"With {condition}", comparison, tested
-                )
+                anchor, question, labels = f"with_{name}", f"Did {name} help?", ("No help", f"With {name}")
             else:
-                under = "" if condition == BASELINE else f", with {condition}"
-                question = f"What changed since {baseline.study}{under}?"
-                yield StudyComparison(
-                    f"since_{condition}",
-                    question,
-                    answer,
-                    baseline.study,
-                    candidate.study,
-                    comparison,
-                    tested,
-                )
+                anchor, labels = f"since_{name}", (baseline.study, candidate.study)
+                question = f"What changed since {baseline.study}{f', with {name}' * (name != BASELINE)}?"
+            tested = _tested(repository, study, name)
+            yield StudyComparison(anchor, question, answer, *labels, comparison, tested)
 
 
 def _tested(repository: Repository, study: StudyResults, name: str) -> Condition | None:

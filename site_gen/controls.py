@@ -3,15 +3,14 @@
 import shlex
 
 from bench.archive.files import read_record, read_text
-from bench.archive.repository import Repository
 from bench.model.controls import ControlResult, ControlTable
 from bench.results.outcomes import failure_labels
 from bench.scripted.controls import controls
 from site_gen.writer import Writer
 
 
-def write_controls(repository: Repository, writer: Writer) -> None:
-    catalog, path = repository.catalog, repository.controls
+def write_controls(writer: Writer) -> None:
+    catalog, path = writer.repository.catalog, writer.repository.controls
     table = read_record(ControlTable, path).results if path.exists() else ()
     shipped = {control.name: control for control in controls()} if table else {}
 
@@ -28,10 +27,10 @@ def write_controls(repository: Repository, writer: Writer) -> None:
 
     versions = catalog.all_versions()
     writer.page(
-        "controls/index.html",
+        "controls",
         "Controls",
         "controls.html",
-        description="How the judge did on scripted agents whose right verdict is known.",
+        "How the judge did on scripted agents whose right verdict is known.",
         controls=table,
         versions=versions,
         shipped=shipped,

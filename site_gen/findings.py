@@ -32,10 +32,10 @@ def write_findings(writer: Writer, results: Results, *, with_rehearsals: bool) -
             for anchor, own in alike.items()
         ]
         writer.page(
-            f"providers/{name}/findings/index.html",
+            f"providers/{name}/findings",
             f"{provider.spec.title}: findings",
             "findings.html",
-            description=f"What often went wrong when coding agents used {provider.spec.title}'s API.",
+            f"What often went wrong when coding agents used {provider.spec.title}'s API.",
             provider=name,
             groups=groups,
         )

@@ -33,13 +33,12 @@ class Plot(NamedTuple):
 
 
 def write_leaderboards(writer: Writer, results: Results) -> None:
-    writer.templates.globals.update(leader=leader)
     for name, matrix in results.matrices.items():
         writer.page(
-            f"leaderboards/{name}/index.html",
+            f"leaderboards/{name}",
             f"Leaderboard {name}",
             "leaderboard.html",
-            description=describe_matrix(matrix),
+            describe_matrix(matrix),
             card=f"leaderboards/{name}/card.png",
             matrix=matrix,
             plot=plot_of(matrix.board.rankings["model"].rows),

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, time
 from functools import partial
-from typing import Any
 
 from bench.archive.catalog import job_of
 from bench.archive.files import read_text
-from bench.archive.repository import Repository
 from bench.languages import LANGUAGES
 from bench.model.condition import BASELINE
 from bench.model.errors import BenchError
@@ -30,7 +28,7 @@ from site_gen.controls import write_controls
 from site_gen.downloads import newest
 from site_gen.drills import drill_rows
 from site_gen.findings import write_findings
-from site_gen.leaderboard import write_leaderboards
+from site_gen.leaderboard import leader, write_leaderboards
 from site_gen.protocols import example_provider, write_protocols
 from site_gen.writer import PLAIN_CARD, Writer
 from site_gen.written import WrittenPages, source_of
@@ -38,11 +36,9 @@ from site_gen.written import WrittenPages, source_of
 PAGE_SIZE = 100
 
 
-def write_pages(
-    repository: Repository, writer: Writer, written: WrittenPages, *, rank_rehearsals: bool
-) -> None:
+def write_pages(writer: Writer, written: WrittenPages, *, rank_rehearsals: bool) -> None:
     """With `rank_rehearsals`, rehearsed studies are ranked too."""
-    catalog = repository.catalog
+    repository, catalog = writer.repository, writer.repository.catalog
     titles = {name: catalog.provider(name).spec.title for name in catalog.all_provider_names()}
     categories = {name: catalog.category(name) for name in catalog.categories()}
     if not catalog.all_versions():
@@ -65,23 +61,24 @@ def write_pages(
         headline=sharing.headline,
         describe=sharing.describe,
         study_title=sharing.study_title,
+        leader=leader,
     )
-    visit = partial(write_attempt, repository, writer, recent=newest(repository.run_ids()))
-    site = _Site(repository, writer, read_results(repository, visit, rank_rehearsals=rank_rehearsals), titles)
-    writer.templates.globals["results"] = site.results
-    writer.templates.globals["comparisons"] = write_comparisons(repository, writer, site.results)
-    write_leaderboards(writer, site.results)
-    site.write_rankings()
-    site.write_studies()
-    site.write_providers()
-    write_findings(writer, site.results, with_rehearsals=rank_rehearsals)
-    site.write_attempt_list()
-    write_protocols(repository, writer, site.results)
-    write_controls(repository, writer)
-    site.write_data()
-    site.write_how_to_run()
+    visit = partial(write_attempt, writer, recent=newest(repository.run_ids()))
+    results = read_results(repository, visit, rank_rehearsals=rank_rehearsals)
+    writer.templates.globals["results"] = results
+    writer.templates.globals["comparisons"] = write_comparisons(writer, results)
+    write_leaderboards(writer, results)
+    _write_rankings(writer, results)
+    _write_studies(writer, results)
+    _write_providers(writer, results)
+    write_findings(writer, results, with_rehearsals=rank_rehearsals)
+    _write_attempt_list(writer, results)
+    write_protocols(writer, results)
+    write_controls(writer)
+    _write_data(writer, results)
+    _write_how_to_run(writer)
     first_published = min(catalog.protocol(version).spec.published for version in catalog.all_versions())
-    sharing.write_feed(writer, site.results, datetime.combine(first_published, time(), UTC))
+    sharing.write_feed(writer, results, datetime.combine(first_published, time(), UTC))
     addresses = map(writer.address, {*(page.path for page in writer.pages), *written.urls.values()})
     writer.file("sitemap.xml", writer.render("sitemap.xml", addresses=sorted(addresses)))
 
@@ -100,131 +97,111 @@ def _result_columns(listings: Iterable[Listing]) -> dict[str, str]:
     return {name: label for name, label in RESULTS.items() if name in {"passed", "failed", *found}}
 
 
-class _Site:
-    """The pages that draw on all attempts."""
+def _write_rankings(writer: Writer, results: Results) -> None:
+    """The home page, and a page for each category."""
+    site = writer.site
+    featured = {name: featured_study(results, site.featured_study, name) for name in results.categories}
+    first = featured_study(results, site.featured_study)
+    attempts = Counter(listing.row.category for listing in results.attempts.values())
+    home = first.category if first else max(results.categories, key=lambda name: attempts[name])
+    title = site.title or results.categories[home].question
+    writer.file("card.png", draw_card(site.name, title, _shared(results, first)[2]))
+    if not (writer.folder / PLAIN_CARD).exists():  # The editor's own, from docs/.
+        writer.file(PLAIN_CARD, draw_card(site.name, title, None))
+    for name, shown in results.categories.items():
+        question, (about, card, _) = shown.question, _shared(results, featured[name])
+        common = {"shown": shown, "featured": featured}
+        if name == home:
+            intro = one_line(site.introduction) if site.introduction else f"{question} {about}"
+            writer.page("", title, "home.html", intro, "card.png", is_home=True, **common)
+        writer.page(f"categories/{name}", question, "home.html", about, card, is_home=False, **common)
 
-    def __init__(
-        self, repository: Repository, writer: Writer, results: Results, titles: dict[str, str]
-    ) -> None:
-        self.repository, self.catalog = repository, repository.catalog
-        self.writer, self.results, self.titles = writer, results, titles
 
-    def _page(self, folder: str, title: str, template: str, description: str, **context: Any) -> None:
-        path = f"{folder}/index.html".lstrip("/")
-        self.writer.page(path, title, template, description=description, **context)
+def _shared(results: Results, study: StudyResults | None) -> tuple[str, str, Card | None]:
+    """The description, and the card's path and content, of a featured study or else of its matrix."""
+    if matrix := results.matrix_of(study):
+        return sharing.describe_matrix(matrix), f"leaderboards/{matrix.name}/card.png", matrix_card(matrix)
+    if study is None:
+        return "No study is ranked yet.", PLAIN_CARD, None
+    return sharing.describe(study), f"studies/{study.name}/card.png", study_card(study)
 
-    def _question(self, category: str) -> str:
-        return self.catalog.category(category).words.question
 
-    def write_rankings(self) -> None:
-        """The home page, and a page for each category."""
-        results, site = self.results, self.writer.site
-        featured = {name: featured_study(results, site.featured_study, name) for name in results.categories}
-        first = featured_study(results, site.featured_study)
-        attempts = Counter(listing.row.category for listing in results.attempts.values())
-        home = first.category if first else max(results.categories, key=lambda name: attempts[name])
-        title = site.title or self._question(home)
-        self.writer.file("card.png", draw_card(site.name, title, self._shared(first)[2]))
-        if not (self.writer.folder / PLAIN_CARD).exists():  # The editor's own, from docs/.
-            self.writer.file(PLAIN_CARD, draw_card(site.name, title, None))
-        for name, shown in results.categories.items():
-            question, (about, card, _) = self._question(name), self._shared(featured[name])
-            common = {"shown": shown, "featured": featured}
-            if name == home:
-                intro = one_line(site.introduction) if site.introduction else f"{question} {about}"
-                self._page("", title, "home.html", intro, card="card.png", is_home=True, **common)
-            self._page(f"categories/{name}", question, "home.html", about, card=card, is_home=False, **common)
+def _write_studies(writer: Writer, results: Results) -> None:
+    writer.page("studies", "Studies", "studies.html", "Every published study, with its plan and ranking.")
+    for name, study in results.studies.items():
+        folder, citation = f"studies/{name}", sharing.citation(writer, study)
+        title, about, card = sharing.study_title(study), sharing.describe(study), f"{folder}/card.png"
+        writer.page(folder, title, "study.html", about, card, study=study, citation=citation)
+        writer.file(f"{folder}/study.json", study.entry.path.read_bytes())
+        writer.file(f"{folder}/citation.bib", citation.bibtex)
+        question = results.categories[study.category].question
+        writer.file(card, draw_card(writer.site.name, question, study_card(study)))
 
-    def _shared(self, study: StudyResults | None) -> tuple[str, str, Card | None]:
-        """The description, and the card's path and content, of a featured study or else of its matrix."""
-        if matrix := self.results.matrix_of(study):
-            return (
-                sharing.describe_matrix(matrix),
-                f"leaderboards/{matrix.name}/card.png",
-                matrix_card(matrix),
-            )
-        if study is None:
-            return "No study is ranked yet.", PLAIN_CARD, None
-        card = study_card(study, self.titles)
-        return sharing.describe(study, self.titles), f"studies/{study.name}/card.png", card
 
-    def write_studies(self) -> None:
-        writer = self.writer
-        self._page("studies", "Studies", "studies.html", "Every published study, with its plan and ranking.")
-        for name, study in self.results.studies.items():
-            folder, citation = f"studies/{name}", sharing.citation(writer, study)
-            context = {"card": f"{folder}/card.png", "study": study, "citation": citation}
-            about = sharing.describe(study, self.titles)
-            self._page(folder, sharing.study_title(study), "study.html", about, **context)
-            writer.file(f"{folder}/study.json", study.entry.path.read_bytes())
-            writer.file(f"{folder}/citation.bib", citation.bibtex)
-            question = self._question(study.category)
-            writer.file(
-                f"{folder}/card.png", draw_card(writer.site.name, question, study_card(study, self.titles))
-            )
+def _write_providers(writer: Writer, results: Results) -> None:
+    writer.page("providers", "Providers", "providers.html", "What evidence there is about each provider.")
+    for name, provider in results.providers.items():
+        title, badge = provider.spec.title, sharing.write_badge(writer, provider)
+        about = f"How coding agents fare with {title}'s API."
+        about += f" Status: {provider.status.run_status.lower()}."
+        writer.page(f"providers/{name}", title, "provider.html", about, provider=provider, badge=badge)
+        for revision in writer.repository.catalog.revisions(name):
+            path = writer.repository.catalog.provider(name, revision).path
+            writer.file(f"providers/{name}/{revision}.json", read_text(path))
 
-    def write_providers(self) -> None:
-        self._page("providers", "Providers", "providers.html", "What evidence there is about each provider.")
-        for name, provider in self.results.providers.items():
-            title, badge = self.titles[name], sharing.write_badge(self.writer, provider)
-            about = f"How coding agents fare with {title}'s API."
-            about += f" Status: {provider.status.run_status.lower()}."
-            self._page(f"providers/{name}", title, "provider.html", about, provider=provider, badge=badge)
-            for revision in self.catalog.revisions(name):
-                path = self.catalog.provider(name, revision).path
-                self.writer.file(f"providers/{name}/{revision}.json", read_text(path))
 
-    def write_attempt_list(self) -> None:
-        writer, listings = self.writer, self.results.attempts.values()
-        rows = [writer.render("attempt_row.html", root="..", listing=listing) for listing in listings]
-        starts = range(0, max(len(rows), 1), PAGE_SIZE)
-        names = ["index.html", *(f"page-{number}.html" for number in range(2, len(starts) + 1))]
-        conditions = [BASELINE, *sorted({each.row.condition for each in listings if each.row.condition})]
-        for number, start in enumerate(starts, 1):
-            writer.page(
-                f"attempts/{names[number - 1]}",
-                "Attempts" if number == 1 else f"Attempts, page {number}",
-                "attempts.html",
-                description="Every published attempt, whatever its outcome.",
-                rows=rows[start : start + PAGE_SIZE],
-                total=len(rows),
-                page_size=PAGE_SIZE,
-                number=number,
-                names=names,
-                outcomes=RESULTS | {"harness-error": "Any harness error"},
-                versions=self.catalog.all_versions(),
-                conditions=conditions,
-                language_titles={name: language.title for name, language in LANGUAGES.items()},
-                model_names=sorted({each.row.model_name for each in listings if each.row.model_name}),
-            )
-        # A script and not JSON, which a page opened from disk may not fetch.
-        writer.file("attempts/rows.js", f"window.attemptRows = {json.dumps(rows)};\n")
-
-    def write_data(self) -> None:
-        export = export_of(self.results)
-        self.writer.file("data/results.json", as_json(export))
-        for table in TABLES:
-            self.writer.file(f"data/{table}.csv", as_csv(export, table))
-        for name, (model, _) in SCHEMAS.items():
-            self.writer.file(f"data/schemas/{name}.json", schema_of(model))
-        self._page(
-            "data",
-            "Data",
-            "data.html",
-            "The results as CSV and JSON, with the ranking rule and the meaning of each column.",
-            export=export,
-            schemas=SCHEMAS,
-            columns={table: field_docs(row) for table, row in TABLES.items()},
-            attestation_required=self.repository.settings.attestation.required,
+def _write_attempt_list(writer: Writer, results: Results) -> None:
+    listings = results.attempts.values()
+    rows = [writer.render("attempt_row.html", root="..", listing=listing) for listing in listings]
+    starts = range(0, max(len(rows), 1), PAGE_SIZE)
+    names = ["index.html", *(f"page-{number}.html" for number in range(2, len(starts) + 1))]
+    conditions = [BASELINE, *sorted({each.row.condition for each in listings if each.row.condition})]
+    for number, start in enumerate(starts, 1):
+        writer.page(
+            f"attempts/{names[number - 1]}",
+            "Attempts" if number == 1 else f"Attempts, page {number}",
+            "attempts.html",
+            "Every published attempt, whatever its outcome.",
+            rows=rows[start : start + PAGE_SIZE],
+            total=len(rows),
+            page_size=PAGE_SIZE,
+            number=number,
+            names=names,
+            outcomes=RESULTS | {"harness-error": "Any harness error"},
+            versions=writer.repository.catalog.all_versions(),
+            conditions=conditions,
+            language_titles={name: language.title for name, language in LANGUAGES.items()},
+            model_names=sorted({each.row.model_name for each in listings if each.row.model_name}),
         )
+    # A script and not JSON, which a page opened from disk may not fetch.
+    writer.file("attempts/rows.js", f"window.attemptRows = {json.dumps(rows)};\n")
 
-    def write_how_to_run(self) -> None:
-        about = "How to get and install bench, check the results, make an attempt and send in a study."
-        # A guarded job can be tried with no server, so it is the example wherever there is one.
-        protocols = sorted(
-            map(self.catalog.protocol, self.catalog.all_versions()), key=lambda p: p.spec.is_open
-        )
-        spec = protocols[0].spec
-        provider = example_provider(list(spec.states or self.catalog.provider_names(spec.category_name)))
-        context = {"provider": provider, "job": job_of(spec.version) if spec.is_open else None}
-        self._page("run", "Run it yourself", "run.html", about, source=source_of(self.repository), **context)
+
+def _write_data(writer: Writer, results: Results) -> None:
+    export = export_of(results)
+    writer.file("data/results.json", as_json(export))
+    for table in TABLES:
+        writer.file(f"data/{table}.csv", as_csv(export, table))
+    for name, (model, _) in SCHEMAS.items():
+        writer.file(f"data/schemas/{name}.json", schema_of(model))
+    writer.page(
+        "data",
+        "Data",
+        "data.html",
+        "The results as CSV and JSON, with the ranking rule and the meaning of each column.",
+        export=export,
+        schemas=SCHEMAS,
+        columns={table: field_docs(row) for table, row in TABLES.items()},
+        attestation_required=writer.repository.settings.attestation.required,
+    )
+
+
+def _write_how_to_run(writer: Writer) -> None:
+    about = "How to get and install bench, check the results, make an attempt and send in a study."
+    catalog = writer.repository.catalog
+    specs = [catalog.protocol(version).spec for version in catalog.all_versions()]
+    # A guarded job can be tried with no server, so it is the example wherever there is one.
+    spec = min(specs, key=lambda spec: spec.is_open)
+    provider = example_provider(list(spec.states or catalog.provider_names(spec.category_name)))
+    job, source = job_of(spec.version) if spec.is_open else None, source_of(writer.repository)
+    writer.page("run", "Run it yourself", "run.html", about, source=source, provider=provider, job=job)

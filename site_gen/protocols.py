@@ -2,12 +2,12 @@
 
 import difflib
 from collections.abc import Sequence
+from functools import partial
 
 from bench.archive.catalog import Catalog, ProtocolEntry
 from bench.archive.files import read_text
 from bench.archive.lines import line_advice
 from bench.archive.prompts import render_prompt
-from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
 from bench.model.errors import BenchError
 from bench.results.caveats import successors
@@ -17,24 +17,22 @@ from bench.scripted.controls import PROVIDER
 from site_gen.writer import Writer
 
 
-def write_protocols(repository: Repository, writer: Writer, results: Results) -> None:
-    catalog, replaced = repository.catalog, successors(repository.catalog)
+def write_protocols(writer: Writer, results: Results) -> None:
+    catalog = writer.repository.catalog
+    replaced = successors(catalog)
     by_category = {
         name: {version: catalog.protocol(version) for version in reversed(catalog.versions(name))}
         for name in results.categories
     }
     advice = {name: line_advice(catalog, name) for name in by_category}
-    standing = {
-        version: _standing(entry, replaced)
-        for entries in by_category.values()
-        for version, entry in entries.items()
-    }
+    standing = partial(_standing, replaced=replaced)
+    about = "Each version of the task and its rules."
     writer.page(
-        "protocols/index.html",
+        "protocols",
         "Protocols",
         "protocols.html",
-        description="Each version of the task and its rules.",
-        by_category=by_category,
+        about,
+        listed=by_category,
         standing=standing,
         advice=advice,
     )
@@ -47,14 +45,14 @@ def write_protocols(repository: Repository, writer: Writer, results: Results) ->
             before = entries.get(entry.spec.supersedes or "")
             old, new = (before or entry).prompt.splitlines(), entry.prompt.splitlines()
             writer.page(
-                f"protocols/{version}/index.html",
+                f"protocols/{version}",
                 f"Protocol {version}",
                 "protocol.html",
-                description=entry.spec.summary.replace("`", ""),
+                entry.spec.summary.replace("`", ""),
                 version=version,
                 entry=entry,
                 before=before,
-                standing=standing[version],
+                standing=standing(entry),
                 successor=replaced.get(version),
                 prompts=_example_prompts(catalog, entry, example) if example else {},
                 example=example,

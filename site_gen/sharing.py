@@ -4,7 +4,7 @@ import hashlib
 import heapq
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -43,13 +43,13 @@ def languages_of(studies: Sequence[StudyResults]) -> str:
     return " and ".join(dict.fromkeys(LANGUAGES[study.entry.spec.language].title for study in studies))
 
 
-def headline(study: StudyResults, titles: Mapping[str, str]) -> str:
+def headline(study: StudyResults) -> str:
     """Who did best in a ranked study. It names all who share the first rank."""
     ranked = [placing for placing in study.placings if placing.rate is not None]
     leaders = ranked if len(ranked) == 1 else [placing for placing in ranked if placing.rank == 1]
     if not leaders:
         return "No provider passed." if ranked else "No provider has enough counted attempts for a rank."
-    first, names = leaders[0], [titles[placing.provider] for placing in leaders]
+    first, names = leaders[0], [study.titles[placing.provider] for placing in leaders]
     if len(leaders) == 1:
         verb = "passed" if len(ranked) == 1 else "has the highest rate, with"
         return f"{names[0]} {verb} {first.passes} of {first.counted}."
@@ -59,10 +59,10 @@ def headline(study: StudyResults, titles: Mapping[str, str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]} tie for first, at {rate}."
 
 
-def describe(study: StudyResults, titles: Mapping[str, str]) -> str:
+def describe(study: StudyResults) -> str:
     """For a page's description and the feed. It holds no text from a bundle or a plan, but for names."""
     sentences = [f"{study_title(study)}, with {agent_of(study)}.", sentence_of(study)]
-    sentences.append(headline(study, titles) if study.ranked else "It is not ranked.")
+    sentences.append(headline(study) if study.ranked else "It is not ranked.")
     sentences += [NOT_SEPARATED] * study.overlaps
     sentences += ["The model ran at the operator's own endpoint."] * study.entry.spec.own_endpoint
     sentences += ["Another model answered than was planned."] * bool(study.other_models)

@@ -5,7 +5,7 @@ import posixpath
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -32,6 +32,7 @@ class SearchEntry(NamedTuple):
 
 class Writer:
     def __init__(self, repository: Repository, folder: Path, shell: Shell) -> None:
+        self.repository = repository
         self.folder = folder
         self.shell = shell
         self.site = repository.settings.site
@@ -68,16 +69,13 @@ class Writer:
             raise BenchError(f"{place}: {error}. Correct that template, or remove it.") from error
 
     def page(
-        self,
-        path: str,
-        title: str,
-        template: str,
-        *,
-        description: str,
-        card: str = PLAIN_CARD,
-        **context: object,
+        self, place: str, title: str, template: str, description: str, card: str = PLAIN_CARD, **context: Any
     ) -> None:
-        """`title` and `description` must hold no text from a bundle. `card` is the path of its picture."""
+        """`place` is the page's folder, or else its file, and `card` the path of its picture.
+
+        `title` and `description` must hold no text from a bundle.
+        """
+        path = place if place.endswith(".html") else posixpath.join(place, "index.html")
         root = posixpath.relpath(".", posixpath.dirname(path) or ".")
         start, _, rest = self.shell(root, path.partition("/")[0]).partition("@@head@@")
         middle, _, end = rest.partition("@@body@@")

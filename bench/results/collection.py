@@ -10,7 +10,6 @@ from bench.archive.matrices import Matrix, find_plans, matrices_of
 from bench.archive.records import StudyEntry, read_facts, read_reports, read_studies
 from bench.archive.repository import Repository
 from bench.model.attempt import Mode
-from bench.model.category import category_of
 from bench.model.errors import BenchError
 from bench.model.provider import Provider
 from bench.model.setup import Fact, ProviderReport, SetupReport
@@ -39,6 +38,8 @@ class StudyResults:
     """In running order, with smoke attempts and every condition."""
     attested_by: tuple[str, ...]
     """The addresses of the workflow runs that signed it; empty if any of it is self-reported."""
+    titles: Mapping[str, str]
+    """Of its providers."""
 
     @property
     def name(self) -> str:
@@ -46,15 +47,11 @@ class StudyResults:
 
     @property
     def category(self) -> str:
-        return category_of(self.entry.spec.protocol.version)
+        return self.entry.spec.protocol.category_name
 
     @property
     def own_server(self) -> bool:
         return self.entry.spec.own_server
-
-    @property
-    def has_conditions(self) -> bool:
-        return bool(self.entry.spec.conditions)
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -84,6 +81,10 @@ class StudyResults:
     def other_models(self) -> list[str]:
         """The models that answered in place of the planned one."""
         return [] if self.mode == "rehearsal" else self.state.other_models
+
+    def rank_of(self, placing: Placing) -> int | None:
+        """As pages show it."""
+        return placing.rank if self.compares else None
 
     def repetitions_of(self, provider: str) -> list[Listing]:
         """Those of the baseline."""
@@ -125,6 +126,7 @@ class ProviderResults:
 @dataclass(frozen=True)
 class CategoryResults:
     name: str
+    question: str
     studies: list[StudyResults]
     providers: list[ProviderResults]
 
@@ -178,6 +180,7 @@ def read_results(
     categories = {
         name: CategoryResults(
             name,
+            catalog.category(name).words.question,
             [study for study in studies.values() if study.category == name],
             _listed([provider for provider in providers.values() if provider.category == name]),
         )
@@ -217,13 +220,11 @@ def featured_study(results: Results, chosen: str | None, category: str | None = 
     """
     if chosen is not None:
         try:
-            entry = find_plans({name: each.entry for name, each in results.studies.items()}, chosen).members[
-                0
-            ]
+            plans = find_plans({name: each.entry for name, each in results.studies.items()}, chosen)
         except BenchError as error:
             raise BenchError(f"Correct featured_study in bench.toml. {error}") from error
-        if category in (None, results.studies[entry.name].category):
-            return results.studies[entry.name]
+        if category in (None, (study := results.studies[plans.members[0].name]).category):
+            return study
     first = next(iter(results.categories), None)
     return min(
         (study for study in results.studies.values() if study.ranked and category in (None, study.category)),
@@ -278,4 +279,6 @@ def _study(
         held_back.append(unattested)
     runs = provenance.runs_of(state)
     own = [attempts[attempt.run_id] for slot in state.slots for attempt in slot.attempts]
-    return StudyResults(entry, state, mode, held_back, rank(state, needed, held_back, label(runs)), own, runs)
+    titles = {ref.name: repository.catalog.provider(ref.name).spec.title for ref in entry.spec.providers}
+    placings = rank(state, needed, held_back, label(runs))
+    return StudyResults(entry, state, mode, held_back, placings, own, runs, titles)

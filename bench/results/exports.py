@@ -1,11 +1,11 @@
 """The data as CSV, JSON and ATIF, and the schema of every stored record."""
 
 import csv
+import io
 import json
 from collections.abc import Iterable
 from functools import cache
 
-import pandas as pd
 from pydantic import BaseModel
 
 from bench.archive.bundles import read_bundle
@@ -85,12 +85,11 @@ def as_json(export: Export) -> str:
 def as_csv(export: Export, table: str) -> str:
     """`table` is `attempts` or `rankings`."""
     rows: Iterable[BaseModel] = export.attempts if table == "attempts" else export.rankings
-    cells = [[_cell(value) for value in row.model_dump(mode="json").values()] for row in rows]
+    file = io.StringIO()
     # Quoted, so that a reader that splits on semicolons or tabs finds no cell inside a text.
-    body = pd.DataFrame(cells, dtype=object).to_csv(
-        header=False, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
-    )
-    return ",".join(TABLES[table].model_fields) + "\n" + body
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows(map(_cell, row.model_dump(mode="json").values()) for row in rows)
+    return ",".join(TABLES[table].model_fields) + "\n" + file.getvalue()
 
 
 def as_atif(repository: Repository, run_id: str, provenance: Provenance) -> str | None:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cache
 from statistics import NormalDist, median
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 Z = NormalDist().inv_cdf(0.975)
 FEWEST_FOR_MEDIANS = 5
@@ -92,12 +94,18 @@ def median_ratio(baseline: Sequence[float], candidate: Sequence[float]) -> Estim
     ratio = median(candidate) / median(baseline)
     if min(len(baseline), len(candidate)) < FEWEST_FOR_MEDIANS:
         return Estimate(ratio, None, None)
-    # Unlike numpy's newer generators, this one gives the same numbers in every release.
-    random = np.random.RandomState(0)
+    middles = _resampled_middles(len(baseline), len(candidate))
     before, after = (
-        np.median(random.choice(sorted(values), (_RESAMPLES, len(values))), axis=1)
-        for values in (baseline, candidate)
+        np.sort(values)[at].mean(axis=1) for values, at in zip((baseline, candidate), middles, strict=True)
     )
     ratios = np.divide(after, before, out=np.where(after > 0, np.inf, 1.0), where=before > 0)
     low, high = map(float, np.quantile(ratios, (0.025, 0.975), method="inverted_cdf"))
     return Estimate(ratio, low, high) if math.isfinite(high) else Estimate(ratio, None, None)
+
+
+@cache
+def _resampled_middles(*sizes: int) -> list[NDArray[np.int_]]:
+    """For sorted arms of these sizes, the two places between which each resample has its median."""
+    # Unlike numpy's newer generators, this one gives the same numbers in every release.
+    random = np.random.RandomState(0)
+    return [np.sort(random.choice(n, (_RESAMPLES, n)))[:, [(n - 1) // 2, n // 2]] for n in sizes]

@@ -51,12 +51,6 @@ class Result(NamedTuple):
     label: str
 
 
-class FailedCheck(NamedTuple):
-    check: str
-    label: str
-    reason: str
-
-
 def failure_labels(*protocols: Protocol) -> dict[str, str]:
     """For each check's ID, what went wrong if it fails."""
     return FAILURE_LABELS | {
@@ -113,9 +107,3 @@ def labels_of(verdict: Verdict, protocol: Protocol, gateway: GatewayLog) -> dict
         elif labels[check.id] == FAILURE_LABELS[check.id]:
             labels[check.id] = "Not accepted by the provider"
     return labels
-
-
-def failure_of(verdict: Verdict, labels: dict[str, str]) -> FailedCheck | None:
-    if verdict.outcome == "passed" or not (check := deciding_check(verdict)):
-        return None
-    return FailedCheck(check.id, labels.get(check.id, check.id), verdict.reason)

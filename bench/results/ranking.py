@@ -1,13 +1,14 @@
 """One study's ranking. There is no score, and nothing is pooled across studies."""
 
 from collections import Counter
+from collections.abc import Sequence
 from statistics import median
 
 from bench.model.attempt import Mode
-from bench.model.category import category_of
 from bench.model.study import PlannedAttempt
 from bench.model.text import counted
 from bench.results.columns import Placing, ProvenanceLabel
+from bench.results.comparison.measures import COST, TIME
 from bench.results.intervals import wilson
 from bench.results.outcomes import result_of
 from bench.study.state import StudyState
@@ -66,7 +67,7 @@ def rank(study: StudyState, needed: int, held_back: list[str], provenance: Prove
     return sorted(ranked, key=lambda placing: placing.rank or len(ranked) + 1)
 
 
-def rank_among(rate: float | None, rates: list[float | None]) -> int | None:
+def rank_among(rate: float | None, rates: Sequence[float | None]) -> int | None:
     """Equal rates share a rank. Where nobody passed, nobody leads."""
     if rate is None or not any(rates):
         return None
@@ -82,9 +83,7 @@ def _placing(
     counting = [attempt for attempt in own.attempts if attempt.counts]
     # `passes` leaves out what was rejected or withdrawn; `passed` is every pass by the judge.
     passes = sum(attempt.passed for attempt in counting)
-    measured = [attempt.summary for attempt in counting if attempt.summary]
-    seconds = [each.attempt.coding_seconds for each in measured if each.attempt.coding_seconds is not None]
-    costs = [each.cost_usd for each in measured if each.cost_usd is not None]
+    seconds, costs = TIME.values(counting), COST.values(counting)
     rate = low = high = because = None
     if held_back:
         because = f"The study is unranked: {', and '.join(held_back)}."
@@ -116,7 +115,7 @@ def _placing(
         median_cost_usd=median(costs) if costs else None,
         costs_reported=len(costs),
         mode=mode,
-        category=category_of(plan.protocol.version),
+        category=plan.protocol.category_name,
         agent_errors=sum(result_of(attempt).name == "agent-error" for attempt in own.attempts),
         own_endpoint=plan.own_endpoint,
         provenance=provenance,

@@ -24,7 +24,7 @@ from bench.results.caveats import Caveat
 from bench.results.columns import AttemptRow
 from bench.results.findings.in_attempt import mistakes_in
 from bench.results.findings.mistake import Mistake
-from bench.results.outcomes import UNRECOGNISED, FailedCheck, Result, failure_of, labels_of, result_of
+from bench.results.outcomes import UNRECOGNISED, Result, deciding_check, labels_of, result_of
 from bench.results.stumbles import Stumbles, find_stumbles
 from bench.study.provenance import Provenance, label
 from bench.study.state import (
@@ -42,6 +42,13 @@ _USAGE_COLUMNS = {"turns", "tool_calls", "tool_errors"}
 _USAGE_COLUMNS |= {"input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"}
 
 
+class FailedCheck(NamedTuple):
+    """The one that decided the outcome."""
+
+    check: str
+    label: str
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     """An attempt as lists show it. A purged one has no stumbles and no failure."""
@@ -51,7 +58,6 @@ class Listing:
     caveats: tuple[Caveat, ...]
     stumbles: Stumbles | None = None
     failure: FailedCheck | None = None
-    """The failed check that decided the outcome."""
     keywords: str = ""
     """What else a reader may search the list for: causes, failed checks and HTTP statuses."""
     plan: Study | None = None
@@ -163,12 +169,13 @@ class _RowReader:
             found.append(caveats.SUPERSEDED)
         if protocol.sha256 != attempt.protocol.sha256:
             found.append(caveats.CHANGED)
+        check = deciding_check(opened.verdict) if opened.verdict.outcome != "passed" else None
         listing = Listing(
             row=self._row(state, _figures(opened)),
             state=state,
             caveats=tuple(found),
             stumbles=find_stumbles(contents, provider),
-            failure=failure_of(opened.verdict, opened.labels),
+            failure=FailedCheck(check.id, opened.labels.get(check.id, check.id)) if check else None,
             keywords=_keywords(opened),
             mistakes=mistakes_in(contents, provider),
             plan=plan,

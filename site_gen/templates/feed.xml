@@ -14,7 +14,7 @@
 <updated>{{ changed.isoformat() }}</updated>
 <category term="{{ study.mode }}"/>
 <category term="{{ study.category }}"/>
-<summary>{{ describe(study, titles) }}</summary>
+<summary>{{ describe(study) }}</summary>
 </entry>
 {% endfor %}
 </feed>

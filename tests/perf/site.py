@@ -34,10 +34,7 @@ def render_and_write(repo, out):
     """CPU seconds for the pages and files made from data, less reading and ranking, and without MkDocs."""
     start = time.process_time()
     write_pages(
-        repo,
-        Writer(repo, out, lambda root, section: "@@head@@@@body@@"),
-        WrittenPages(),
-        rank_rehearsals=False,
+        Writer(repo, out, lambda root, section: "@@head@@@@body@@"), WrittenPages(), rank_rehearsals=False
     )
     middle = time.process_time()
     read_results(repo)

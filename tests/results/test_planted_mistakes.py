@@ -42,16 +42,10 @@ def test_each_models_planted_mistake_is_found_in_its_attempts_although_all_recov
     assert found.keys() == PLANTED.keys()
     for name, (_, kind, quote) in PLANTED.items():
         each = found[name]
-        assert (each["kind"], quote in each["summary"], len(each["run_ids"]), each["of"]) == (
-            kind,
-            True,
-            3,
-            9,
-        )
-    assert (
-        "**3 of 9 attempts:** The package `resend@99.1.0`"
-        in invoke(repo, "findings", "all", "--markdown").stdout
-    )
+        assert quote in each["summary"]
+        assert (each["kind"], len(each["run_ids"]), each["of"]) == (kind, 3, 9)
+    report = invoke(repo, "findings", "all", "--markdown").stdout
+    assert "**3 of 9 attempts:** The package `resend@99.1.0`" in report
 
 
 @pytest.mark.slow

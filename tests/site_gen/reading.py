@@ -5,8 +5,9 @@ import hashlib
 import html
 import io
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from html.parser import HTMLParser
+from os.path import dirname, join, normpath, relpath
 from urllib.parse import unquote, urlsplit
 
 from bench.archive.repository import Repository
@@ -15,12 +16,11 @@ from site_gen.writer import Writer
 from site_gen.written import WrittenPages
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
+class _Parser(HTMLParser):
+    def __init__(self, source):
         super().__init__()
         self.elements, self.pieces = [], []
-        self.source = path.read_text()
-        self.feed(self.source)
+        self.feed(source)
 
     def handle_starttag(self, tag, attributes):
         self.elements.append((tag, dict(attributes)))
@@ -29,9 +29,22 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.pieces.append(data)
 
+
+class Page:
+    def __init__(self, path):
+        self.source = path.read_text()
+
+    @cached_property
+    def _parsed(self):
+        return _Parser(self.source)
+
+    @property
+    def elements(self):
+        return self._parsed.elements
+
     @cached_property
     def text(self):
-        return " ".join("".join(self.pieces).split())
+        return " ".join("".join(self._parsed.pieces).split())
 
     def section(self, anchor):
         """The text from an element to the end of the section that it is, or is in."""
@@ -78,28 +91,30 @@ class Pages:
 def data_pages(repo, *, demo=False):
     """The pages made from data, without the time that MkDocs takes. Returns a reader of them."""
     out = repo.root / f"pages-{len(list(repo.root.glob('pages-*')))}"
-    repo = Repository(repo.root)  # Reads the settings again.
-    write_pages(
-        repo,
-        Writer(repo, out, lambda root, section: "@@head@@@@body@@"),
-        WrittenPages(),
-        rank_rehearsals=demo,
-    )
+    writer = Writer(Repository(repo.root), out, lambda root, section: "@@head@@@@body@@")  # Settings anew.
+    write_pages(writer, WrittenPages(), rank_rehearsals=demo)
     return Pages(out)
 
 
+@cache
+def pages_of(site):
+    """Every page of a finished site, by its path. Tests share them, since parsing takes seconds."""
+    return {path: Page(path) for path in site.rglob("*.html")}
+
+
 def broken_links(site):
-    pages = {path: Page(path) for path in site.rglob("*.html") if path.name != "404.html"}
-    broken = []
+    pages = {str(path): page for path, page in pages_of(site).items() if path.name != "404.html"}
+    files, broken = {str(path) for path in site.rglob("*") if path.is_file()}, []
     for path, page in pages.items():
-        for link in page.links:
+        for link in set(page.links):
             address = urlsplit(link)
             if address.scheme:
                 continue
-            target = (path.parent / unquote(address.path)).resolve() if address.path else path
-            found = target.is_file() and target.is_relative_to(site)
-            if not found or (address.fragment and unquote(address.fragment) not in pages[target].ids):
-                broken.append(f"{path.relative_to(site)}: {link}")
+            target = normpath(join(dirname(path), unquote(address.path))) if address.path else path
+            if target not in files or (
+                address.fragment and unquote(address.fragment) not in pages[target].ids
+            ):
+                broken.append(f"{relpath(path, site)}: {link}")
     return broken
 
 

@@ -40,18 +40,39 @@ class QuietHandler(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="module")
-def address(site):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=site.parent)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+class WithoutSearch(QuietHandler):
+    """Each page that loads spends a second on indexing the manual, so here the index is empty."""
+
+    def do_GET(self):
+        if not self.path.endswith("/search_index.json"):
+            return super().do_GET()
+        self.send_response(200)
+        self.end_headers()
+        return self.wfile.write(b'{"config": {"lang": ["en"], "separator": " ", "pipeline": []}, "docs": []}')
+
+
+def serving(site, handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=site.parent)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/{site.name}/"
         server.shutdown()
 
 
 @pytest.fixture(scope="module")
+def address(site):
+    yield from serving(site, WithoutSearch)
+
+
+@pytest.fixture(scope="module")
+def searchable(site):
+    yield from serving(site, QuietHandler)
+
+
+@pytest.fixture(scope="module")
 def browser():
+    loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[loopback_only])
 
 
 @pytest.fixture
@@ -60,15 +81,8 @@ def open_tab(browser):
     faults, tabs = [], []
 
     def opened(base, **options):
-        def route(intercepted):
-            if intercepted.request.url.startswith(base):
-                intercepted.continue_()
-            else:
-                faults.append(intercepted.request.url)
-                intercepted.abort()
-
         tab = browser.new_page(base_url=base, **options)
-        tab.route("**/*", route)
+        tab.on("request", lambda request: request.url.startswith(base) or faults.append(request.url))
         tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
         tab.on("pageerror", faults.append)
         tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -123,23 +137,23 @@ def test_from_disk_the_list_filters_and_sorts(open_tab, site):
     expect(rows.first).to_contain_text("Timeout")
 
 
-def test_a_link_unfolds_its_step_and_the_manual_is_searched(open_tab, address):
+def test_a_link_unfolds_its_step(open_tab, address):
     tab = open_tab(address)
     tab.goto(f"attempts/{ATTEMPT}/index.html#trace")
     expect(tab.locator("#trace details[open]")).to_have_count(0)
     tab.goto(f"attempts/{ATTEMPT}/index.html#step-2")
     expect(tab.locator("#step-2 pre").first).to_be_visible()
+
+
+def test_the_search_finds_the_manual_and_a_provider_from_the_home_page(open_tab, searchable):
+    tab = open_tab(searchable)
     tab.goto("method.html")
     tab.get_by_role("textbox", name="Search").press_sequentially("newcombe")
     expect(tab.locator(".md-search-result__item").first).to_contain_text("Newcombe")
-
-
-def test_the_search_finds_a_provider_from_the_home_page(open_tab, address):
-    tab = open_tab(address)
     tab.goto("index.html")
     tab.get_by_role("textbox", name="Search").press_sequentially("postmark")
     first = tab.locator(".md-search-result__link").first
-    expect(first).to_have_attribute("href", f"{address}providers/postmark/index.html")
+    expect(first).to_have_attribute("href", f"{searchable}providers/postmark/index.html")
 
 
 def test_a_view_of_the_list_is_in_its_address_and_survives_back(open_tab, address):

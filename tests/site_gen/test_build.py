@@ -15,9 +15,10 @@ from bench.archive.bundles import read_manifest
 from bench.model.errors import BenchError
 from site_gen import folder
 from site_gen.build import build_site
-from tests.site_gen.reading import Page, broken_links, fingerprint
+from tests.rehearsing import invoke
+from tests.site_gen.reading import Page, broken_links, data_pages, fingerprint, pages_of
 from tests.site_gen.showcase import HOSTILE_AS_SHOWN, HOSTILE_ID, MARK, PURGED_ID
-from tests.support import PROJECT, bench, command
+from tests.support import PROJECT, command
 from tests.synthetic import add_attempt
 
 MKDOCS = [sys.executable, "-m", "mkdocs"]
@@ -39,8 +40,7 @@ def test_strict_mkdocs_builds_the_same_bytes_on_another_day(full_repo, site, tmp
 
 
 def test_foreign_text_stays_text(site):
-    for path in site.rglob("*.html"):
-        page = Page(path)
+    for path, page in pages_of(site).items():
         assert not [found for _, found in page.elements if "onerror" in found or MARK in str(found)], path
         assert not set(page.source) & {"\x1b", "\u202e"}, path
         assert MARK not in page.source.partition("</head>")[0], path
@@ -76,17 +76,17 @@ def test_the_published_schemas_accept_the_stored_records_and_no_other(full_repo,
     stored = {name: [*full_repo.root.glob(f"data/{glob}")][:20] for name, glob in patterns.items()}
     for name, paths in (stored | {"results": [site / "data/results.json"]}).items():
         assert paths, name
+        validator = schema(name)
         for path in paths:
-            schema(name).validate(json.loads(path.read_text()))
-        assert not schema(name).is_valid(
+            validator.validate(json.loads(path.read_text()))
+        assert not validator.is_valid(
             json.loads(stored["note" if name == "study" else "study"][0].read_text())
         )
 
 
-def test_downloads_match_their_hashes_and_the_page_holds_previews(small):
-    bundle = add_attempt(small, trace_bytes=200_000)
-    build_site(small, small.root / "site")
-    served = small.root / "site" / "attempts" / bundle.run_id
+def test_downloads_match_their_hashes_and_the_page_holds_previews(repo):
+    bundle = add_attempt(repo, trace_bytes=200_000)
+    served = data_pages(repo).folder / "attempts" / bundle.run_id
     hashes = {
         hashlib.sha256(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes()).hexdigest()
         for p in served.iterdir()
@@ -99,12 +99,11 @@ def test_downloads_match_their_hashes_and_the_page_holds_previews(small):
     assert "characters cut" in page.text
 
 
-def test_the_demo_marks_every_page(small):
+def test_the_demo_marks_every_page(small, site):
     add_attempt(small, rehearsal=True)
     build_site(small, small.root / "demo", demo=True)
-    build_site(small, small.root / "site")
-    for name, marked in (("demo", True), ("site", False)):
-        assert {'class="simulated"' in p.read_text() for p in (small.root / name).rglob("*.html")} == {marked}
+    for built, marked in ((small.root / "demo", True), (site, False)):
+        assert {'class="simulated"' in page.source for page in pages_of(built).values()} == {marked}
 
 
 @pytest.mark.slow
@@ -113,14 +112,14 @@ def test_a_broken_bundle_stops_the_build_and_leaves_the_site(small):
     build_site(small, small.root / "site")
     before = fingerprint(small.root / "site")
     (bundle.path / "stdout.txt").write_text("edited")
-    assert bundle.run_id in bench(small, "site", "build", status=1).stderr
+    assert bundle.run_id in invoke(small, "site", "build", status=1).stderr
     done = subprocess.run([*MKDOCS, "build"], cwd=small.root, capture_output=True, text=True)
     assert (done.returncode, bundle.run_id in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert fingerprint(small.root / "site") == before
     assert not list(small.root.glob(".site*"))
 
 
-def test_only_an_earlier_site_is_replaced(small, tmp_path):
+def test_only_an_earlier_site_is_replaced_and_a_build_warns_near_the_limit(small, tmp_path, monkeypatch):
     out = tmp_path / "out"
     out.mkdir()
     (out / "index.html").write_text("somebody's work")
@@ -129,18 +128,13 @@ def test_only_an_earlier_site_is_replaced(small, tmp_path):
     assert (out / "index.html").read_text() == "somebody's work"
 
     (out / "index.html").unlink()
-    build_site(small, out)
+    assert build_site(small, out) == []
     (out / "stale.html").touch()
     (out / ".git").mkdir()
-    build_site(small, out)
-    assert ((out / "stale.html").exists(), (out / ".git").exists()) == (False, True)
-
-
-def test_the_build_warns_near_the_limit_of_pages(small, monkeypatch):
-    assert build_site(small, small.root / "site") == []
     monkeypatch.setattr(folder, "WARN_FROM", 1000)
-    (warning,) = build_site(small, small.root / "site")
+    (warning,) = build_site(small, out)
     assert "GitHub Pages allows" in warning
+    assert ((out / "stale.html").exists(), (out / ".git").exists()) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from bench.results.exports import TABLES
 from site_gen.build import build_site
 from site_gen.card import ACCENT, BANDS, HEIGHT
 from tests.rehearsing import invoke
-from tests.site_gen.reading import Page, broken_links, data_pages
+from tests.site_gen.reading import Page, broken_links, data_pages, pages_of
 from tests.site_gen.showcase import HOSTILE_ID, MARK, SETTINGS
 from tests.synthetic import add_study
 
@@ -88,7 +88,7 @@ def test_a_broken_template_is_named(repo, text):
 
 
 def test_the_sitemap_lists_every_page_by_its_canonical_address(site):
-    pages = [Page(path) for path in site.rglob("*.html") if path.name != "404.html"]
+    pages = [page for path, page in pages_of(site).items() if path.name != "404.html"]
     assert sorted(page.meta["canonical"] for page in pages) == texts(site / "sitemap.xml", "loc")
     assert f"{ADDRESS}attempts/{HOSTILE_ID}/" in texts(site / "sitemap.xml", "loc")
     for page in pages:

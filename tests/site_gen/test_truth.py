@@ -204,6 +204,15 @@ def test_a_result_from_an_own_server_says_so_everywhere_and_leaves_the_status(re
     assert "--server SERVER_URL" in pages(f"attempts/{run_id}").commands[-1]
 
 
+def test_a_comparison_on_an_own_server_speaks_of_no_simulator(repo):
+    write_whole(repo.conditions / "guide" / "instructions.md", b"Read the guide.\n")
+    helped, stories = read_condition(repo, "guide").unused, {"resend": PASSES}
+    add_study(repo, "one", stories, conditions={helped: stories}, plan={"own_server": True}, lab=True)
+    printed = invoke(repo, "compare", "one", "one:guide").stdout
+    for text in (" ".join(printed.split()), data_pages(repo)("studies/one/comparison").text):
+        assert "the operator's own server" in text and "simulated" not in text
+
+
 def test_the_language_is_shown_wherever_the_agent_is(repo):
     run_id = add_study(repo, "one", {"resend": PASSES}, plan={"language": "python"}, language="python")[
         -1

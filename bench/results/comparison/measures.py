@@ -1,14 +1,15 @@
 """What is measured on each attempt, and the finding for one measure and one provider."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
 from bench.archive.catalog import Catalog
+from bench.model.attempt import Attempt
 from bench.results.comparison.arms import Arm
 from bench.results.intervals import median_ratio, newcombe
-from bench.study.state import AttemptState, AttemptSummary
+from bench.study.state import AttemptState
 
 Conclusion = Literal["better", "worse", "undecided"]
 
@@ -31,6 +32,10 @@ class Measure:
     def is_rate(self) -> bool:
         return self.unit is None
 
+    def values(self, attempts: Iterable[AttemptState]) -> list[float]:
+        """Of those attempts that have one."""
+        return [float(value) for attempt in attempts if (value := self.of(attempt)) is not None]
+
 
 def _recovered(*results: str) -> Callable[[AttemptState], float | None]:
     """Whether the program recovered in every drill that can end in one of these results."""
@@ -45,19 +50,26 @@ def _recovered(*results: str) -> Callable[[AttemptState], float | None]:
     return of
 
 
-def _figure(read: Callable[[AttemptSummary], float | None]) -> Callable[[AttemptState], float | None]:
-    return lambda attempt: read(attempt.summary) if attempt.summary else None
-
-
-def total_tokens(summary: AttemptSummary) -> float | None:
-    usage = summary.attempt.figures
+def _tokens(attempt: Attempt) -> float | None:
+    usage = attempt.figures
     if usage.input_tokens is None or usage.output_tokens is None:
         return None
     cached = (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
     return usage.input_tokens + usage.output_tokens + cached
 
 
+def _median(title: str, meaning: str, read: Callable[[Attempt], float | None], unit: str) -> Measure:
+    def of(state: AttemptState) -> float | None:
+        return read(state.summary.attempt) if state.summary else None
+
+    return Measure(title.lower(), title, f"{meaning}, in the median attempt.", of, unit)
+
+
 PASS_RATE = Measure("pass-rate", "Pass rate", "How often the agent did the whole job.", lambda a: a.passed)
+TIME = _median("Time", "How long the agent worked", lambda attempt: attempt.coding_seconds, "{:,.1f} s")
+TURNS = _median("Turns", "How many turns the model took", lambda attempt: attempt.figures.turns, "{:,g}")
+TOKENS = _median("Tokens", "Tokens read and written, cached ones included", _tokens, "{:,.0f}")
+COST = _median("Cost", "What the model cost", lambda attempt: attempt.cost_usd, "${:,.3f}")
 MEASURES = (
     PASS_RATE,
     Measure(
@@ -78,34 +90,10 @@ MEASURES = (
         "How often the program learnt that the email had gone out although the reply was lost.",
         _recovered("confirmed", "unknown"),
     ),
-    Measure(
-        "time",
-        "Time",
-        "How long the agent worked, in the median attempt.",
-        _figure(lambda summary: summary.attempt.coding_seconds),
-        "{:,.1f} s",
-    ),
-    Measure(
-        "turns",
-        "Turns",
-        "How many turns the model took, in the median attempt.",
-        _figure(lambda summary: summary.attempt.figures.turns),
-        "{:,g}",
-    ),
-    Measure(
-        "tokens",
-        "Tokens",
-        "Tokens read and written, cached ones included, in the median attempt.",
-        _figure(total_tokens),
-        "{:,.0f}",
-    ),
-    Measure(
-        "cost",
-        "Cost",
-        "What the model cost, in the median attempt.",
-        _figure(lambda summary: summary.cost_usd),
-        "${:,.3f}",
-    ),
+    TIME,
+    TURNS,
+    TOKENS,
+    COST,
 )
 
 
@@ -158,6 +146,6 @@ def contrast(catalog: Catalog, measure: Measure, baseline: Arm, candidate: Arm) 
     def values(arm: Arm) -> list[float]:
         if measure.needs_drills and not catalog.protocol(arm.plan.protocol.version).spec.drills:
             return []
-        return [float(value) for attempt in arm.counted if (value := measure.of(attempt)) is not None]
+        return measure.values(arm.counted)
 
     return Contrast.of(measure, values(baseline), values(candidate))

@@ -9,6 +9,7 @@ from bench.results.comparison.compare import Comparison
 from bench.results.comparison.measures import Conclusion, Contrast, tally
 from bench.results.comparison.power import describe_plan
 from bench.results.intervals import FEWEST_FOR_MEDIANS
+from bench.results.setting import sentence_of
 
 _LEFT_OUT = {
     "blocked": "blocked",
@@ -17,10 +18,6 @@ _LEFT_OUT = {
     "not_run": "not run",
 }
 _UPTAKE = {"docs": "read the draft", "skills": "used a skill", "mcp": "called an MCP server"}
-_MODES = {
-    "rehearsal": "A rehearsal has a scripted agent and a simulated provider. It says nothing about either.",
-    "lab": "A lab study has a real agent and a simulated provider. It says nothing about the real service.",
-}
 
 
 def value(contrast: Contrast, values: list[float]) -> str:
@@ -102,7 +99,7 @@ def notes(comparison: Comparison) -> list[str]:
     """What a reader must know before acting on the findings."""
     arms = comparison.baseline, comparison.candidate
     contrasts = [each for measure in comparison.shown for each in comparison.contrasts[measure].values()]
-    found = [_MODES[mode] for mode in dict.fromkeys(arm.plan.mode for arm in arms) if mode in _MODES]
+    found = list(dict.fromkeys(sentence_of(arm.plan) for arm in arms if arm.plan.mode != "live"))
     for arm in arms:
         if missing := sum(each.repetition is not None for each in arm.state.missing):
             found.append(f"{arm.name} still lacks {counted(missing, 'planned attempt')}, so this may change.")
