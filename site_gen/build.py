@@ -151,6 +151,8 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
         self.nav = nav
 
     def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> None:
+        env.bytecode_cache = jinja2.FileSystemBytecodeCache()  # Or each build compiles the theme anew.
+
         @cache
         def shell(root: str, section: str) -> str:
             context = build.get_context(self.nav, files, config, base_url=root)

@@ -3,11 +3,12 @@
 import io
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
+from bench.model.run_settings import Mode
 from bench.results.collection import MatrixResults, StudyResults
 from bench.results.leaderboard import Standing
 from bench.results.setting import sentence_of
@@ -22,9 +23,11 @@ BANDS = {"live": (LINE, INK), "lab": ("#075e6b", "#ffffff"), "rehearsal": ("#ffd
 
 class Card(NamedTuple):
     about: str
-    studies: Sequence[StudyResults]
-    """Those behind it, which share their mode."""
-    bars: list[Standing]
+    trust: str
+    mode: Mode
+    setting: str
+    """What was real, in a sentence."""
+    bars: tuple[Standing, ...]
     """Empty if it is not ranked."""
     note: str
 
@@ -35,7 +38,7 @@ def study_card(study: StudyResults) -> Card:
         for p in study.placings
     ]
     about = f"{study_title(study)} | {agent_of(study)} | {day(last_day(study))}"
-    return Card(about, [study], bars if study.ranked else [], NOT_SEPARATED * study.overlaps)
+    return _card(about, [study], bars if study.ranked else [], NOT_SEPARATED * study.overlaps)
 
 
 def matrix_card(matrix: MatrixResults) -> Card:
@@ -43,9 +46,14 @@ def matrix_card(matrix: MatrixResults) -> Card:
     when = max(map(last_day, matrix.members))
     about = f"Leaderboard {matrix.name} | {languages_of(matrix.members)} | {day(when)}"
     note = "The data cannot tell some neighbours apart." if ranking.too_close else ""
-    return Card(about, matrix.members, [] if matrix.obstacles else ranking.rows, note)
+    return _card(about, matrix.members, [] if matrix.obstacles else ranking.rows, note)
 
 
+def _card(about: str, studies: Sequence[StudyResults], bars: list[Standing], note: str) -> Card:
+    return Card(about, trust(*studies), studies[0].mode, sentence_of(studies[0]), tuple(bars), note)
+
+
+@lru_cache(maxsize=64)  # The home page repeats a study's card, and a preview builds again and again.
 def draw_card(name: str, question: str, card: Card | None) -> bytes:
     """The site's name and question, with a ranking and how real and how sure that is."""
     image = Image.new("RGB", (WIDTH, HEIGHT), PAPER)
@@ -55,12 +63,11 @@ def draw_card(name: str, question: str, card: Card | None) -> bytes:
     else:
         _write(image, (MARGIN, 48), question, 44, INK)
         _write(image, (MARGIN, 96), f"{name} | {card.about}", 25, SOFT)
-        _write(image, (MARGIN, 130), f"Evidence: {trust(*card.studies)}", 25, INK)
+        _write(image, (MARGIN, 130), f"Evidence: {card.trust}", 25, INK)
         _draw_ranking(image, card)
-        study = card.studies[0]
-        band, words = BANDS[study.mode]
+        band, words = BANDS[card.mode]
         ImageDraw.Draw(image).rectangle((0, HEIGHT - 56, WIDTH, HEIGHT), band)
-        _write(image, (MARGIN, HEIGHT - 28), f"{study.mode.upper()}: {sentence_of(study)}", 23, words)
+        _write(image, (MARGIN, HEIGHT - 28), f"{card.mode.upper()}: {card.setting}", 23, words)
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=1)
     return file.getvalue()

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +30,12 @@ class SearchEntry(NamedTuple):
     text: str
 
 
+class _Environment(jinja2.Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """No template has its own, and every include and import would walk Jinja's chain of the two."""
+        return self.globals
+
+
 class Writer:
     def __init__(self, repository: Repository, folder: Path, shell: Shell) -> None:
         self.repository = repository
@@ -39,10 +45,11 @@ class Writer:
         self.base = self.site.url.rstrip("/") + "/" if self.site.url else ""
         """The site's address with its closing slash; empty if the settings give none."""
         self.pages: list[SearchEntry] = []
+        self._folders: set[str] = set()
         self._own = repository.root / OWN_TEMPLATES
         shipped = jinja2.PackageLoader("site_gen")
         own = jinja2.FileSystemLoader(self._own, encoding="utf-8-sig")
-        self.templates = jinja2.Environment(
+        self.templates = _Environment(
             loader=jinja2.ChoiceLoader([own, shipped, jinja2.PrefixLoader({"default": shipped})]),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
@@ -94,7 +101,9 @@ class Writer:
         return self.base + path.removesuffix("index.html") if self.base else path
 
     def file(self, path: str, content: str | bytes) -> None:
-        os.makedirs(f"{self.folder}/{posixpath.dirname(path)}", exist_ok=True)
+        if (folder := posixpath.dirname(path)) not in self._folders:
+            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)
+            self._folders.add(folder)
         try:
             with open(f"{self.folder}/{path}", "xb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)

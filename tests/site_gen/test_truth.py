@@ -56,6 +56,7 @@ def test_whose_word_a_result_rests_on_goes_wherever_it_does(repo, monkeypatch):
     add_study(repo, "older", {"resend": PASSES}, day=-1)
     drawn = []
     monkeypatch.setattr(card, "_write", lambda image, at, text, *_, **__: drawn.append(text))
+    monkeypatch.setattr("site_gen.pages.draw_card", card.draw_card.__wrapped__)  # Not into the cache.
     pages = data_pages(repo)
 
     for folder in (

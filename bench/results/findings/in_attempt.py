@@ -84,8 +84,9 @@ def _is_missing(event: Event) -> bool:
     """A page that was read may well list 404 among an API's errors, so only its start is searched."""
     if event.status == "error":
         return re.search(r"\b404\b", _ADDRESS.sub("", event.text)) is not None
-    searched = _NOT_FOUND if len(event.text) < 400 else _NOT_FOUND_PAGE
-    return searched.search(event.text[:1500]) is not None
+    searched, start = _NOT_FOUND if len(event.text) < 400 else _NOT_FOUND_PAGE, event.text[:1500]
+    # Most pages have neither, which is far quicker to see.
+    return ("404" in start or "not found" in start.lower()) and searched.search(start) is not None
 
 
 def _missing_page(page: str) -> Mistake:
