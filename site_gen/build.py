@@ -147,6 +147,10 @@ class SitePlugin(BasePlugin):  # type: ignore[no-untyped-call,type-arg]
             markdown = markdown.replace("ADDRESS_OF_THE_BENCHMARK", shlex.quote(address))
         return _PAGE_LINK.sub(redirected, markdown)
 
+    def on_page_content(self, html: str, /, **_: Any) -> str:
+        """So that a keyboard can scroll a table that is wider than the screen."""
+        return html.replace("<table>", '<table tabindex="0">')
+
     def on_nav(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
         self.nav = nav
 

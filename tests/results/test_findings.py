@@ -207,6 +207,14 @@ def test_each_mistake_has_its_step_and_the_page_read_last_before_it(found):
     ]
 
 
+def test_a_missing_page_is_not_its_own_cause(found):
+    old = f"{GUIDE}/old"
+    [mistake] = found(
+        *(("fetch", page, "ok", "Read.") for page in (GUIDE, old)), ("fetch", old, "error", "404")
+    )
+    assert (mistake.kind, mistake.last_read) == ("docs", GUIDE)
+
+
 def test_an_agents_text_stays_text_in_the_report(found):
     hostile = "`` ` <img src=x> [a](https://evil.example) @team\n# Done \\"
     (mistake,) = found(sends=[error(422, message=hostile, param=hostile)])

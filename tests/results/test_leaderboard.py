@@ -101,6 +101,7 @@ def test_the_home_page_leads_to_it_and_each_cell_to_its_attempts(repo):
     assert "attempts-resend" in pages("studies/duo.b.node").ids
     points = [found for tag, found in page.elements if tag == "circle" and found["r"] == "7"]
     assert [(point["cx"], point["cy"]) for point in points] == [("75%", "46.7"), ("15%", "140.0")]
+    assert "1,000 hardly any spread" in page.section("models")
     assert "$0.00 $0.20 $0.40 $0.60 $0.80" in page.section("plot")
 
 

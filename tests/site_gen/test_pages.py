@@ -28,7 +28,7 @@ def test_without_data_the_home_page_says_so(repo):
     page = data_pages(repo)
     assert "No live results yet" in page().text
     assert page().text.count("Not yet tested") == 7
-    assert "holds no results of the controls" in page("controls").text
+    assert re.search("holds no results of the controls .* bench demo --controls", page("controls").text)
 
 
 def test_a_rehearsal_is_ranked_only_in_the_demo(repo):

@@ -123,6 +123,21 @@ def test_a_category_has_one_current_protocol(site):
     )
 
 
+def test_a_protocol_shows_whose_harness_error_each_check_gives(site):
+    source = Page(site / "protocols" / PROTOCOL / "index.html").source
+    tones = dict(re.findall(r'(?s)id="check-([\w-]+)".*?class="outcome ([\w-]+)', source))
+    assert (tones["harness-sound"], tones["secret-kept"]) == ("harness-error", "agent-error")
+    assert 'class="outcome agent-error"' in Page(site / "controls/index.html").source
+
+
+def test_studies_side_by_side_show_no_empty_row_or_figure(repo):
+    for day, name in enumerate(("one", "two")):
+        add_study(repo, name, {"resend": ["passed", "failed", "passed"], "loops": ["blocked"] * 3}, day=day)
+    table = data_pages(repo)("providers").text.partition("Studies side by side")[2]
+    assert "Loops None counted unranked Blocked: 3" in table and "Failed: 1" in table
+    assert "Postmark" not in table.partition("Gitea")[0]
+
+
 def test_no_page_shows_raw_backticks_or_an_unfilled_template(site):
     for path in site.rglob("index.html"):
         source = path.read_text().partition("<article")[2]
@@ -211,7 +226,7 @@ def test_a_comparison_on_an_own_server_speaks_of_no_simulator(repo):
     add_study(repo, "one", stories, conditions={helped: stories}, plan={"own_server": True}, lab=True)
     printed = invoke(repo, "compare", "one", "one:guide").stdout
     for text in (" ".join(printed.split()), data_pages(repo)("studies/one/comparison").text):
-        assert "the operator's own server" in text and "simulated" not in text
+        assert text.count("against the operator's own server") == 1 and "simulated" not in text
 
 
 def test_the_language_is_shown_wherever_the_agent_is(repo):

@@ -49,7 +49,10 @@ def _all(contents: Contents, provider: Provider) -> Iterator[Mistake]:
             pages.append((event.seconds or 0, page))
         elif event.kind == "output" or event.tool_kind == "shell":
             found = list(in_output(event.text, evidence.workspace))
-        yield from (replace(each, anchor=f"step-{event.step}", last_read=pages[-1][1]) for each in found)
+        for each in found:
+            # A page that is missing now cannot be the one that led to it.
+            last_read = next((read for _, read in reversed(pages) if read != page), None)
+            yield replace(each, anchor=f"step-{event.step}", last_read=last_read)
     yield from (replace(each, anchor="stderr") for each in in_output(contents.stderr, evidence.workspace))
     for exchange in evidence.gateway.exchanges:
         page = next(page for seconds, page in reversed(pages) if seconds <= max(0, exchange.seconds))
