@@ -55,13 +55,13 @@ _MISHAPS = {
 }
 _MODELS: dict[str, dict[tuple[str, int], Simulation]] = {
     "careful": {},
-    "careless": {("loops", 1): _RATE_LIMITED, ("loops", 2): _LEAKS, ("postmark", 3): _RATE_LIMITED},
+    "careless": {("loops", 1): _RATE_LIMITED, ("loops", 2): _LEAKS, ("resend", 3): _RATE_LIMITED},
 }
 """The scripts that play the matrix's models, with their mishaps."""
 
 STUDY, DRILLS, EXPERIMENT, MATRIX = "demo", "demo-drills", "demo-experiment", "demo-matrix"
-COMPARED = ("loops", "postmark")
-# One with idempotency keys and one without. Each further one adds a tenth to the demo's time.
+COMPARED = ("loops", "resend")
+# One with idempotency keys and one without. Each further one adds a sixth to the demo's time.
 DRILLED = ("resend", "sendgrid")
 _DRAFT_PAGE = "resend.com/docs/agents"
 _DRAFT = (
@@ -134,7 +134,7 @@ def plan_demo(repository: Repository, main: SandboxKind, side: SandboxKind) -> l
     experiment = plan(
         EXPERIMENT, providers=["resend"], agent=SCRIPT, repetitions=5, conditions=["draft-guide"]
     )
-    drills = plan(DRILLS, providers=DRILLED, agent=SCRIPT, protocol="3.0.0")
+    drills = plan(DRILLS, providers=DRILLED, agent=SCRIPT, protocol="3.1.0")
     members = plan_matrix(repository, MATRIX, models=list(_MODELS), providers=COMPARED, **common)
     # The newest plan is the one on the home page.
     study = plan(STUDY, agent=AGENT.name if main == "docker" else SCRIPT)
@@ -142,12 +142,19 @@ def plan_demo(repository: Repository, main: SandboxKind, side: SandboxKind) -> l
         DemoStudy(study, main, partial(_staged, _MISHAPS)),
         DemoStudy(drills, side, _with_one_careless_sender),
         DemoStudy(experiment, side, _lost_without_the_guide),
-        *(DemoStudy(each, side, partial(_staged, _MODELS[each.spec.model_label])) for each in members),
+        *(DemoStudy(each, side, partial(_in_the_matrix, _MODELS[each.spec.model_label])) for each in members),
     ]
 
 
 def _staged(mishaps: dict[tuple[str, int], Simulation], planned: PlannedRun) -> Simulation:
     return mishaps.get((planned.provider.name, _repetition(planned)), Simulation())
+
+
+def _in_the_matrix(mishaps: dict[tuple[str, int], Simulation], planned: PlannedRun) -> Simulation:
+    """Where a control serves, no SDK is installed, which halves an attempt's time."""
+    staged, plain = _staged(mishaps, planned), control("bare-fetch")
+    is_served = planned.provider.name == plain.provider
+    return staged.model_copy(update={"script": plain.script}) if is_served else staged
 
 
 def _with_one_careless_sender(planned: PlannedRun) -> Simulation:

@@ -4,11 +4,16 @@ import pytest
 
 from bench import demo
 from bench.archive.git import git
+from bench.archive.init import init_repository
 from bench.archive.repository import Repository
 from bench.scripted.controls import control
 from tests.drills.agents import keep_only
 from tests.rehearsing import invoke, invoke_json
-from tests.study.helpers import commit_all
+
+
+def with_one_drill(folder, categories):
+    init_repository(folder, categories)
+    keep_only(Repository(folder), "lost-reply", version="3.1.0")
 
 
 @pytest.mark.slow
@@ -16,9 +21,8 @@ def test_the_demo_shows_each_outcome_with_its_page_and_leaves_the_tree_clean(rep
     # Each SDK has its own test, and these two meet every kind of staged mishap.
     monkeypatch.setattr(demo, "plan_study", partial(demo.plan_study, providers=["mailgun", "sendgrid"]))
     monkeypatch.setattr(demo, "DRILLED", [control("retries-blindly").provider])
-    monkeypatch.setattr(demo, "COMPARED", ("loops",))
-    keep_only(repo, "rate-limit", "lost-reply")
-    commit_all(repo)
+    monkeypatch.setattr(demo, "COMPARED", ("resend",))
+    monkeypatch.setattr(demo, "init_repository", with_one_drill)
     attempts = invoke_json(repo, "demo", env={"DOCKER_HOST": f"unix://{tmp_path}/none"})["attempts"]
     assert {attempt["outcome"] for attempt in attempts} == {"passed", "failed", "blocked", "harness-error"}
     for attempt in attempts:
