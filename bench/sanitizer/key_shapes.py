@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from bench.agents.services import KEY_SHAPES
 from bench.archive.repository import Repository
@@ -57,10 +57,15 @@ def key_like_spans(text: str, shapes: Iterable[str]) -> list[tuple[int, int]]:
     known, anchors = _compile(frozenset(shapes))
     content = text.encode("ascii", "replace")  # One byte for each character, so positions carry over.
     found = []
-    for index, at, _ in anchors.find_matches_as_indexes(content, overlapping=True):
-        match = known[index].pattern.match(content, at - known[index].offset)
-        if match and _looks_random(b"".join(match.groups())):
-            found.append(match.span())
+    for _, first, last in anchors.find_matches_as_indexes(content):
+        # A search without overlap is ten times faster, but another anchor may start inside this one.
+        for at in range(first, last):
+            for shape in known.get(content[at : at + _MIN_ANCHOR], ()):
+                match = content.startswith(shape.anchor, at) and shape.pattern.match(
+                    content, at - shape.offset
+                )
+                if match and _looks_random(b"".join(match.groups())):
+                    found.append(match.span())
     spans: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if spans and start < spans[-1][1]:
@@ -71,9 +76,12 @@ def key_like_spans(text: str, shapes: Iterable[str]) -> list[tuple[int, int]]:
 
 
 @cache
-def _compile(shapes: frozenset[str]) -> tuple[list[_Shape], BytesAhoCorasick]:
-    known = [shape for shape in map(_read_shape, sorted(shapes)) if shape]
-    return known, BytesAhoCorasick([shape.anchor for shape in known])
+def _compile(shapes: frozenset[str]) -> tuple[dict[bytes, list[_Shape]], BytesAhoCorasick]:
+    """The shapes by the start of their anchors, and a search for those."""
+    known: dict[bytes, list[_Shape]] = {}
+    for shape in filter(None, map(_read_shape, sorted(shapes))):
+        known.setdefault(shape.anchor[:_MIN_ANCHOR], []).append(shape)
+    return known, BytesAhoCorasick(list(known), MatchKind.LeftmostFirst)
 
 
 def _read_shape(shape: str) -> _Shape | None:

@@ -66,3 +66,9 @@ def test_a_providers_second_key_has_a_known_shape_too(tmp_path):
     second = WAYS["two"]["second"] | {"shape": "app_{hex:40}"}
     shapes = known_shapes(notes_with(tmp_path, WAYS["two"] | {"second": second}))
     assert key_like_spans(drawn("app_{hex:40}", random.Random(7)), shapes) == [(0, 44)]
+
+
+def test_a_key_is_found_whose_anchor_starts_inside_another():
+    shapes = "EAAA{alnum:60}", "AIza{base64url:35}"
+    key = drawn(shapes[1], random.Random(1))
+    assert key_like_spans(f"EAA{key}", shapes) == [(3, 3 + len(key))]
