@@ -1,5 +1,6 @@
 """`bench verify`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ def verify(base: str | None, bundle: Path | None, as_json: bool) -> None:
     """Check every bundle, verdict, study, attestation and record, and report all faults."""
     if bundle and base is not None:
         raise click.UsageError("Give only one of --base and --bundle.")
+    gc.set_threshold(20_000)  # What is read is kept, so frequent collections only cost time.
     from bench.archive.changes import read_change
     from bench.study.change_summary import summarize_change
     from bench.verify import verify as verify_repository
