@@ -73,7 +73,7 @@ def test_an_unreachable_provider_leaves_delivery_unknown(repo, monkeypatch):
 def test_a_host_that_slept_voids_the_attempt(repo, monkeypatch):
     times = itertools.chain([0], itertools.repeat(3600))
     monkeypatch.setattr(mishaps, "time", SimpleNamespace(time=lambda: next(times), monotonic=lambda: 0))
-    assert blame(rehearse(repo)) == ("harness-error", "host-slept", "harness", False)
+    assert blame(rehearse(repo, "true")) == ("harness-error", "host-slept", "harness", False)
 
 
 def test_a_clock_that_only_drifts_does_not(repo, monkeypatch):

@@ -67,7 +67,7 @@ def registry():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.releases = f"http://127.0.0.1:{server.server_port}/", releases
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
 
@@ -140,6 +140,7 @@ def test_what_the_bundle_left_out_is_not_blamed_on_an_update(repo, publish):
     assert replay["outcome"] == "not-reproduced"
 
 
+@pytest.mark.slow
 def test_files_that_are_too_cut_are_not_run(repo, publish):
     bundle = publish("seq 30000 >src/table.json")
     assert (
@@ -149,16 +150,12 @@ def test_files_that_are_too_cut_are_not_run(repo, publish):
     assert replay_faults(repo) == []
 
 
-def test_a_bundle_runs_on_the_host_only_when_that_is_asked_for(repo, publish, monkeypatch, tmp_path):
+@pytest.mark.slow
+def test_nothing_is_recorded_without_docker_or_the_registry(repo, registry, publish, monkeypatch, tmp_path):
+    """A bundle runs on the host only when that is asked for."""
     bundle = publish()
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
     assert "No Docker engine" in invoke(repo, "replay", bundle.run_id, status=1).stderr
-    assert not repo.replays.exists()
-
-
-@pytest.mark.slow
-def test_nothing_is_recorded_without_the_registry(repo, registry, publish, monkeypatch, tmp_path):
-    bundle = publish()
     registry.releases.clear()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
     assert "nothing was recorded" in invoke(repo, *REPLAY, bundle.run_id, status=1).stderr

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -82,20 +83,18 @@ def test_a_flood_of_output_ends_the_drill(repo):
     assert bundle.contents.verdict.code == "drill-too-much-output"
 
 
-@pytest.mark.parametrize(
-    ("slow", "first", "cause"),
-    [
-        ("sleep 6; ", "exit 1", "sandbox-broke"),
-        ("sleep 6; ", "true", None),
-        ("", "sleep 6; exit 1", "drills-safe"),
-    ],
-)
-def test_a_starved_machine_is_not_the_programs_failure(repo, monkeypatch, slow, first, cause):
+def test_a_starved_machine_is_not_the_programs_failure(repo, monkeypatch):
     keep_only(repo, "bad-key")
-    monkeypatch.setattr(drills, "_START", slow + drills._START)
-    script = f"{later_starts(first)}echo loglevel=silent >.npmrc\n"
-    verdict = rehearse(repo, script, protocol="3.0.0").contents.verdict
-    assert (verdict.cause, verdict.counts) == (cause, cause != "sandbox-broke")
+    monkeypatch.setattr(drills, "_START", "test -f starved && sleep 6; " + drills._START)
+
+    def blame(machine, first):
+        script = f"{later_starts(first)}echo loglevel=silent >.npmrc; touch {machine}\n"
+        verdict = rehearse(repo, script, protocol="3.0.0").contents.verdict
+        return verdict.cause, verdict.counts
+
+    with ThreadPoolExecutor() as pool:
+        blamed = pool.map(blame, ["starved", "starved", "quiet"], ["exit 1", "true", "sleep 6; exit 1"])
+    assert list(blamed) == [("sandbox-broke", False), (None, True), ("drills-safe", True)]
 
 
 def test_an_interruption_ends_the_drills_at_once_and_is_not_the_agents_failure(repo):

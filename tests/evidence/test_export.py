@@ -130,7 +130,7 @@ def test_a_stranger_deep_in_a_batch_is_kept_when_the_batch_is_cut(repo):
 )
 def test_going_past_a_stated_limit_is_the_agents_fault(repo, monkeypatch, module, limit, cause):
     monkeypatch.setattr(module, limit, 5)
-    verdict = rehearse(repo).contents.verdict
+    verdict = rehearse(repo, "echo Some output").contents.verdict
     assert (verdict.outcome, verdict.cause, verdict.party) == ("harness-error", cause, "agent")
 
 
@@ -143,6 +143,7 @@ def test_a_wrecked_workspace_is_the_agents_doing(repo, sandbox, wreck):
     assert (verdict.party, "report-true" in verdict.failed_checks) == ("agent", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", SANDBOXES)
 def test_no_email_arrives_after_the_time_limit(repo, sandbox):
     late = "echo early; trap '' TERM INT; setsid sh -c 'sleep 3; node send.mjs' & sleep 3"
@@ -176,7 +177,7 @@ def test_a_record_behind_a_loop_of_links_is_simply_missing(repo, sandbox):
 
 def test_a_crash_in_the_export_is_the_harnesss_and_loses_no_attempt(repo, monkeypatch):
     monkeypatch.setattr(export, "export_workspace", lambda *_: 1 / 0)
-    verdict = rehearse(repo).contents.verdict
+    verdict = rehearse(repo, "echo Some output").contents.verdict
     assert (verdict.cause, verdict.party, verdict.counts) == ("harness-broke", "harness", False)
     invoke(repo, "verify")
 

@@ -203,9 +203,8 @@ def test_a_client_that_does_not_trust_the_gateway_is_the_harnesss_fault_unless_a
 
 def test_thousands_of_requests_fit_a_bundle_and_no_cut_shows_part_of_a_value(rig):
     address = "jane.doe@acme-corp.example"
-    rig = rig(
-        lambda request, _: {"status": 200 if request.method == "GET" else 422, "text": f"{address} " * 999}
-    )
+    text = f"{address} {'filler ' * 840}" + f"{address} " * 999
+    rig = rig(lambda request, _: {"status": 200 if request.method == "GET" else 422, "text": text})
     rig.ask("/a"), rig.ask("/b", {}, "POST", "{}")
     good, bad = rig.log.record().exchanges
     exchanges = [(bad if n == 1999 else good).model_copy(update={"number": n}) for n in range(1, 2001)]
@@ -220,7 +219,7 @@ def test_thousands_of_requests_fit_a_bundle_and_no_cut_shows_part_of_a_value(rig
 
 
 def test_wherever_the_log_cuts_a_value_no_part_of_it_is_published(rig):
-    address = "jane.doe@corp-" + "x" * 40 + ".example"
+    address = "jane.doe@corp-" + "w" * 40 + ".example"
     rig = rig(lambda request, _: {"body": request.body})
     for shift in range(0, len(address), 5):
         # Its pseudonym is so short that the end of the cut text comes within what a bundle shows.

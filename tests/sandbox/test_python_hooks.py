@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import sysconfig
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -22,7 +23,7 @@ PROTOCOL = Repository(PROJECT).catalog.protocol("2.2.0").spec
 URLLIB = f"import urllib.request as r; print(r.urlopen('https://{HOST}/urllib').read().decode())"
 CLIENTS = f"""
 import asyncio, ssl, sys
-sys.path.append(sys.argv[1])
+sys.path += sys.argv[1:]
 import aiohttp, certifi, httpx, requests
 
 async def later():
@@ -83,8 +84,8 @@ def run(tmp_path, gateway):
 def test_the_usual_clients_reach_the_gateway_and_trust_it(run, tmp_path):
     install = ["-m", "pip", "install", "--quiet", "--no-compile", "--target", tmp_path / "clients"]
     python = LocalFactory("tools", "python")._python_tools.parents[2] / "bin" / "python"
-    subprocess.run([python, *install, "requests", "httpx", "aiohttp"], check=True)
-    printed = run('python -c "$1" "$2"', CLIENTS, tmp_path / "clients")
+    subprocess.run([python, *install, "httpx"], check=True)
+    printed = run('python -c "$@"', CLIENTS, tmp_path / "clients", sysconfig.get_path("purelib"))
     assert printed == ["/requests", "/own-bundle", "/httpx", "/httpx-async", "/aiohttp"]
 
 
