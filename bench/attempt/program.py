@@ -4,12 +4,13 @@ from contextlib import closing
 
 from bench.attempt.connect import provider_keys, seed_for
 from bench.attempt.context import AttemptContext
-from bench.attempt.state_client import OVER_THE_LIMIT, ServerFailure
+from bench.attempt.state_client import ServerFailure
 from bench.attempt.task import task_variables
 from bench.evidence.journal import Capture, JournalState
 from bench.gateway.auth import Authenticator, authenticator
 from bench.gateway.log import Recorder
 from bench.gateway.open_route import OpenRoute
+from bench.gateway.outlet import OVER_THE_LIMIT
 from bench.gateway.own_server import parse_server
 from bench.gateway.server import Gateway
 from bench.gateway.upstream import Upstreams

@@ -13,17 +13,11 @@ from bench.archive.catalog import ProtocolEntry, ProviderEntry
 from bench.archive.files import write_whole
 from bench.archive.repository import Repository
 from bench.archive.state_files import state_path, where
-from bench.attempt.state_client import (
-    OVER_THE_LIMIT,
-    PendingTeardown,
-    ServerFailure,
-    StateClient,
-    answered,
-    key_digest,
-)
+from bench.attempt.state_client import PendingTeardown, ServerFailure, StateClient, answered, key_digest
 from bench.evidence.journal import try_lock
 from bench.evidence.redactor import stored_size
 from bench.gateway.auth.base import SECRET
+from bench.gateway.outlet import OVER_THE_LIMIT
 from bench.model.account import Account
 from bench.model.exchange import Reply
 from bench.model.job_log import ReadBack

@@ -20,8 +20,6 @@ from bench.model.state_file import SeedRequest, StateRequest, Values
 from bench.model.text import one_line
 from bench.wire.state import can_fill, is_true, kept, request_body, request_headers, request_path
 
-OVER_THE_LIMIT = "over the gateway's limit"
-"""How the gateway tells that it gave up on a reply for its size, which is no fault of the server's."""
 _POLL_SECONDS = 0.5
 
 

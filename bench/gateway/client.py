@@ -13,7 +13,7 @@ from bench.model.exchange import Reply
 from bench.model.provider import Provider
 from bench.wire.http import HttpRequest
 
-MAX_REPLY_BYTES = 16 * 1024 * 1024
+_MAX_OWN_REPLY_BYTES = 16 * 1024 * 1024
 
 
 class ApiClient:
@@ -53,7 +53,7 @@ class ApiClient:
             try:
                 if with_key and (refusal := await self._log_in(outlet)):
                     return refusal
-                return await outlet.ask(request, with_key=with_key, limit=MAX_REPLY_BYTES)
+                return await outlet.ask(request, with_key=with_key, limit=_MAX_OWN_REPLY_BYTES)
             except TRANSPORT_ERRORS as error:
                 who = "The server" if outlet.server else self._host
                 raise ConnectionError(f"{who} did not answer: {outlet.failure(error)}") from error

@@ -19,6 +19,8 @@ from bench.wire.http import HttpRequest
 
 # Nylas waits up to 90 seconds for a mailbox.
 REPLY_SECONDS = 100
+OVER_THE_LIMIT = "over the gateway's limit"
+"""In the words for a reply that was given up for its size, which is no fault of the server's."""
 _LINKS = ("location", "content-location", "link")
 
 
@@ -114,4 +116,4 @@ def _decompressed(body: bytes, limit: int) -> bytes:
 
 def _keep_to(limit: int, size: int) -> None:
     if size > limit:
-        raise ValueError(f"the reply is over the gateway's limit of {limit >> 20} MB")
+        raise ValueError(f"the reply is {OVER_THE_LIMIT} of {limit >> 20} MB")
