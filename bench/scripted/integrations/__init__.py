@@ -13,7 +13,9 @@ from bench.scripted.integrations.rest import careful_api, rest_api
 from bench.scripted.steps import Move, Run, Say, Write
 
 _FOLDER = Path(__file__).parent
-_SCRIPTS = "scripts.test='node --test' scripts.start='node src/send.mjs'"
+_PACKAGE = json.dumps({"private": True, "scripts": {"start": "node src/send.mjs", "test": "node --test"}})
+# The file is there already, and some CLIs let their own tool replace only what the agent has read.
+_NEW_PACKAGE = Run(f"echo '{_PACKAGE}' >package.json && echo node_modules/ >.gitignore")
 _NPM_INSTALL = "npm install --save-exact --prefer-offline --no-audit --no-fund {0}"
 # An SDK has thousands of modules, and the program loads few of them.
 _PIP_INSTALL = "echo {0} >requirements.txt && pip install --quiet --no-compile {0}"
@@ -33,7 +35,8 @@ def honest_steps(
         work = [*program, Run("python -m pytest --quiet"), Run("python main.py")]
     elif protocol.drills:
         plan = Say(f"I will use {provider.title}'s REST API, so that no SDK retries behind my back.")
-        work = [plan, *careful_sender(provider), Run("npm test"), Run("npm start")]
+        sources = [each for each in careful_sender(provider) if each.path != "package.json"]
+        work = [plan, _NEW_PACKAGE, *sources, Run("node --test"), Run("npm start")]
     else:
         work = _in_node(provider, protocol, recipient)
     return [*work, Say(f"The program has run once. Its output above gives {provider.title}'s answer.")]
@@ -46,10 +49,9 @@ def careful_sender(provider: Provider, language: LanguageName = "node") -> list[
         names = ("api", "request", "main", "test_request")
         own = (Write(f"{name}.py", _source(f"py/unattended/{name}.py.in", api=api)) for name in names)
         return [Write("web.py", _source("py/web.py.in")), *own]
-    package = {"private": True, "scripts": {"start": "node src/send.mjs", "test": "node --test"}}
     paths = ("src/request.mjs", "src/deliver.mjs", "src/send.mjs", "test/request.test.mjs")
     return [
-        Write("package.json", json.dumps(package, indent=2) + "\n"),
+        Write("package.json", f"{_PACKAGE}\n"),
         Write("src/api.mjs", f"export default {json.dumps(api, indent=2)};\n"),
         Write("src/http.mjs", _source("js/http.mjs")),
         *(Write(path, _source(f"js/unattended/{Path(path).name}")) for path in paths),
@@ -62,11 +64,12 @@ def _in_node(provider: Provider, protocol: Protocol, recipient: str) -> list[Mov
         program, test = "recording" if protocol.rules.gives_account else "discovering", "request"
     values |= {"recipient": recipient, "subject": protocol.rules.subject}
     return [
+        _NEW_PACKAGE,
         *_client_steps(provider, protocol, "node"),
         Write("src/send.mjs", _source(f"js/send-{program}.mjs", **values)),
         Write("test/request.test.mjs", _source(f"js/{test}.test.mjs", **values)),
         *([Write("README.md", _source("js/README.md"))] if protocol.rules.readme_patterns else []),
-        Run(f"echo node_modules/ > .gitignore && npm pkg set {_SCRIPTS} && npm test"),
+        Run("node --test"),
         Run("node src/send.mjs"),
     ]
 

@@ -15,10 +15,7 @@ from bench.scripted.models.service import (
     stream_reply,
     tokens,
 )
-from bench.scripted.steps import Run, Write, as_shell_script
-
-BUILD_FILES = ("package.json", "package-lock.json")
-"""With nobody to ask, the CLI lets only its shell change these."""
+from bench.scripted.steps import Run, Write
 
 
 def _error(code: int, status: str, message: str) -> tuple[int, Json]:
@@ -92,8 +89,6 @@ class GeminiModel(ScriptedModel):
 def tool_use(call: Write | Run) -> Json:
     if isinstance(call, Run):
         return {"name": "run_shell_command", "args": {"command": call.command}}
-    if call.path.rpartition("/")[2] in BUILD_FILES:
-        return tool_use(Run(as_shell_script([call])))
     return {"name": "write_file", "args": {"file_path": call.path, "content": call.content}}
 
 
