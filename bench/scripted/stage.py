@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import model_validator
+
 from bench.agents.adapter import Adapter
 from bench.model.account import Account
 from bench.model.attempt import Staging
@@ -29,6 +31,14 @@ class Simulation(Record):
     """The honest integration first stores the key in a file."""
     drill_seconds: int | None = None
     """In place of the protocol's deadline for a drill."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_older_keys(cls, given: object) -> object:
+        """Unfinished batches of earlier releases hold these two, which `bench run` never set."""
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if name not in ("steps", "key_variable")}
 
     @property
     def staging(self) -> Staging | None:
