@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Wheels only: compiling one needs Rust or a C compiler, and fails late. `make COMPILE=1 ...` allows it.
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps $(if $(COMPILE),,--only-binary=:all:)
+# No bytecode, since few of the installed modules are ever imported.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile $(if $(COMPILE),,--only-binary=:all:)
 EXPLAIN := || { echo "Nothing was installed. If pip found no matching distribution above, that package has no wheel \
 for $$($(BIN)/python -c 'import platform as p; print("Python", p.python_version(), "on", p.system(), p.machine())'), \
 or the index cannot be reached. Name another Python, as in: rm -r .venv && make PYTHON=python3.13 $(MAKECMDGOALS). \
