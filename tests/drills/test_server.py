@@ -24,6 +24,7 @@ def serving(fault="none"):
             connection.sock = trust.wrap_socket(
                 socket.create_connection(("127.0.0.1", port)), server_hostname=dialled
             )
+            connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             headers = {"host": host, "authorization": f"Bearer {client.account.key}", "user-agent": "test"}
             body = f'{{"from": "{client.account.sender}", "to": "a@b.example", "subject": "s", "text": "t"}}'
             try:

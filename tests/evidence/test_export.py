@@ -95,11 +95,12 @@ def test_a_leak_in_the_part_that_is_cut_is_still_found(repo):
     assert "bytes were cut" in omitted(bundle)
 
 
+@pytest.mark.slow
 def test_the_bundle_stays_within_its_limit_and_the_verdict_is_the_same(repo):
     bulk = """
         control() { head -c "$1" /dev/zero | tr '\\0' '\\1'; }
         control 3000000; control 3000000 >&2
-        for n in $(seq 450); do control 9000 >"file-$n"; done
+        control $((450 * 9000)) | split -b 9000 - file-
         edit message.mjs 's/text: .*/text: "x".repeat(900000) + env.BENCH_RUN_ID + "x".repeat(900000),/'
         edit send.mjs 's/error: .*/error: "y".repeat(100000),/'
     """

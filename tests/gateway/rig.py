@@ -24,7 +24,17 @@ RUN_ID = "test-2026-01-05-0123abcd"
 
 
 class Rig:
-    def __init__(self, stack, repo, name="resend", protocol="2.0.0", answer=None, witness=id, registries=()):
+    def __init__(
+        self,
+        stack,
+        repo,
+        name="resend",
+        protocol="2.0.0",
+        answer=None,
+        witness=id,
+        registries=(),
+        read_record=lambda: None,
+    ):
         self.provider = provider = repo.catalog.provider(name).spec
         self.account = account = made_up_account(provider)
         self.simulator, self.log = simulate(provider, account, None), Recorder(witness)
@@ -34,7 +44,7 @@ class Rig:
         upstreams = Upstreams(registries, stack.enter_context(in_background(serve(services))))
         spec = repo.catalog.protocol(protocol).spec
         policy = ProviderPolicy(spec, provider, describe_task(spec, provider, account, RUN_ID), RUN_ID)
-        route = ProviderRoute(provider, self.auth, policy, "simulator", self.log)
+        route = ProviderRoute(provider, self.auth, policy, "simulator", self.log, read_record)
         gateway = Gateway(route, None, upstreams, self.log)
         self.trust = ssl.create_default_context(cadata=gateway.authority)
         self.port = stack.enter_context(gateway.running())
@@ -48,6 +58,7 @@ class Rig:
         sent = {name: value for name, value in sent.items() if value is not None}
         with closing(http.client.HTTPConnection(host)) as client:
             client.sock = socket.create_connection(("127.0.0.1", self.port), timeout=30)
+            client.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if tls:
                 client.sock = self.trust.wrap_socket(client.sock, server_hostname=host)
             client.request(method, path, json.dumps(body) if isinstance(body, dict | list) else body, sent)

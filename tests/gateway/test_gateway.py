@@ -124,11 +124,12 @@ def test_a_compressed_chunked_send_is_read_and_forwarded_as_it_came(rig):
     assert rig.simulator.requests[0].body == body
 
 
-def test_nothing_is_forwarded_that_could_not_be_journalled(rig):
-    def full_disk(_exchange):
+@pytest.mark.parametrize("broken", ["witness", "read_record"])
+def test_nothing_is_forwarded_that_could_not_be_journalled(rig, broken):
+    def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    rig = rig(witness=full_disk)
+    rig = rig(**{broken: full_disk})
     assert rig.send() == 403
     assert not rig.simulator.requests
     assert (rig.refusals, rig.log.faults[0].cause) == (["harness"], "journal-failed")

@@ -80,6 +80,16 @@ def test_archives_are_unpacked_in_order_and_localhost_has_a_name(repo):
 
 
 @pytest.mark.docker
+def test_a_command_whose_files_did_not_arrive_never_runs(repo):
+    command = Command(["mkdir", "ran"], {}, 60, lambda *_: None)
+    with host_for(repo, "docker").open("files", repo.catalog.protocol().spec.limits, None) as sandbox:
+        sandbox.load([b"not a tar" * 500])
+        with pytest.raises(SandboxError, match="copy files in"):
+            sandbox.run(command)
+        assert sandbox.run(command).exit_code == 0
+
+
+@pytest.mark.docker
 def test_a_container_ends_itself_at_its_deadline_and_an_agent_at_its_memory(repo, monkeypatch):
     limits = repo.catalog.protocol().spec.limits.model_copy(update={"memory_mb": 64})
     host = host_for(repo, "docker")

@@ -104,6 +104,7 @@ def test_an_expectation_that_pseudonyms_would_turn_is_the_harnesss_error(repo, s
     assert "private value" in result["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "cause"), [("/projects/1001/tasks", "seed-failed"), ("/projects/1001", "read-back-failed")]
 )
@@ -229,6 +230,7 @@ def test_freezing_needs_a_server_and_a_job_that_can_be_failed(repo, api, state):
     assert "a state file" in invoke(repo, "verify", status=1).output
 
 
+@pytest.mark.slow
 def test_until_waits_within_its_limit(repo, api, state):
     asked = []
     api.failing = lambda _, path: (
