@@ -20,7 +20,7 @@ def serving(fault="none"):
 
         def ask(method, path, host="api.resend.com", dialled="api.resend.com"):
             trust = ssl.create_default_context(cadata=server.authority)
-            connection = HTTPSConnection("127.0.0.1", port)
+            connection = HTTPSConnection("127.0.0.1", port, context=trust)
             connection.sock = trust.wrap_socket(
                 socket.create_connection(("127.0.0.1", port)), server_hostname=dialled
             )
