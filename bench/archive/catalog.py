@@ -66,10 +66,8 @@ class Catalog:
     Where a method takes a category, it means email unless told otherwise.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        """Email's folder."""
-        self.root = path.parent
+    def __init__(self, root: Path) -> None:
+        self.root = root
         self._categories: dict[str, Category] = {}
         self._protocols: dict[str, ProtocolEntry] = {}
         self._providers: dict[tuple[str, int], ProviderEntry] = {}

@@ -10,20 +10,28 @@ from bench.model.study import MatrixLink, hash_of_members
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Plans:
+    """What a command means by a name: one study, or the members of a matrix."""
+
     name: str
-    link: MatrixLink
     members: tuple[StudyEntry, ...]
     """Those whose plan is here, in the planned order."""
+    link: MatrixLink | None = None
+    """None for one study, even of a matrix."""
 
     @property
-    def missing(self) -> tuple[str, ...]:
+    def is_matrix(self) -> bool:
+        return self.link is not None
+
+    @property
+    def missing(self) -> list[str]:
         present = {entry.spec.name for entry in self.members}
-        return tuple(name for name in self.link.members if name not in present)
+        return [name for name in self.link.members if name not in present] if self.link else []
 
     @property
     def is_whole(self) -> bool:
-        return not self.missing and hash_of_members(e.spec for e in self.members) == self.link.sha256
+        sha256 = hash_of_members(entry.spec for entry in self.members)
+        return not self.link or (not self.missing and sha256 == self.link.sha256)
 
     def require_whole(self) -> None:
         if not self.is_whole:
@@ -34,32 +42,23 @@ class Matrix:
             )
 
 
-def matrices_of(studies: Mapping[str, StudyEntry]) -> dict[str, Matrix]:
+def matrices_of(studies: Mapping[str, StudyEntry]) -> dict[str, Plans]:
     """By name, in the order of `studies`."""
     links = {e.matrix: e.spec.matrix for e in studies.values() if e.matrix and e.spec.matrix}
     matrices = {}
     for name, link in links.items():
         own = [entry for entry in studies.values() if entry.matrix == name]
         ordered = [entry for member in link.members for entry in own if entry.spec.name == member]
-        matrices[name] = Matrix(name, link, tuple(ordered))
+        matrices[name] = Plans(name, tuple(ordered), link)
     return matrices
-
-
-@dataclass(frozen=True)
-class Plans:
-    """What a command means by a name: one study, or all members of a matrix."""
-
-    name: str
-    members: tuple[StudyEntry, ...]
-    is_matrix: bool
 
 
 def find_plans(studies: Mapping[str, StudyEntry], typed: str) -> Plans:
     if matrix := matrices_of(studies).get(typed.strip().lower()):
         matrix.require_whole()
-        return Plans(matrix.name, matrix.members, is_matrix=True)
+        return matrix
     entry = find_study(studies, typed)
-    return Plans(entry.name, (entry,), is_matrix=False)
+    return Plans(entry.name, (entry,))
 
 
 def read_plans(repository: Repository, typed: str) -> Plans:

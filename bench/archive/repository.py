@@ -25,7 +25,7 @@ _INVISIBLE = "\u200b\ufeff"
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self.catalog = Catalog(self.root / "protocols" / "email")
+        self.catalog = Catalog(self.root / "protocols")
         self.runs = self.root / "data" / "runs"
         self.studies = self.root / "data" / "studies"
         self.reviews = self.root / "data" / "reviews"

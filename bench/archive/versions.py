@@ -52,6 +52,18 @@ def all_entries(catalog: Catalog) -> list[CatalogEntry]:
     return [*map(catalog.protocol, catalog.all_versions()), *(catalog.provider(*each) for each in revisions)]
 
 
+def line_advice(catalog: Catalog, category: str) -> str | None:
+    """One sentence, if the category's default has no drills and another frozen version has."""
+    entries = list(map(catalog.protocol, catalog.versions(category)))
+    drilled = [each.spec.version for each in entries if each.spec.drills and frozen_hash(each)]
+    if not drilled or (default := catalog.default_protocol(category).spec).drills:
+        return None
+    return (
+        f"Use {default.version}, the default, to learn whether an agent can do the job once, "
+        f"and {drilled[-1]} to learn whether its program is also safe to run unattended."
+    )
+
+
 def find_entry(catalog: Catalog, typed: str) -> CatalogEntry:
     """`2.0.0` and `sms/1.0.0` are protocols, `resend/1` is a provider's revision, and `resend` its newest."""
     versions = catalog.all_versions()

@@ -22,9 +22,7 @@ from bench.model.condition import ConditionUse
 from bench.model.language import LanguageName
 from bench.model.protocol import Limits, ProtocolRef
 from bench.model.provider import ProviderRef
-from bench.model.run_settings import SCRIPT as SCRIPT
-from bench.model.run_settings import Mode as Mode
-from bench.model.run_settings import StoredMode
+from bench.model.run_settings import SCRIPT, StoredMode
 from bench.model.trace import TraceSummary
 from bench.model.usage import Witnessed, figures
 from bench.model.verdict import Party

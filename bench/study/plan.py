@@ -9,7 +9,6 @@ from bench.agents.conditions import parts_refused
 from bench.agents.reach import model_problems
 from bench.archive.agents import find_cli
 from bench.archive.conditions import read_condition
-from bench.archive.matrices import matrices_of
 from bench.archive.records import StudyEntry, add_study, read_studies
 from bench.archive.repository import Repository, new_run_id
 from bench.archive.versions import CatalogEntry, seal_state
@@ -125,8 +124,7 @@ def free_name(repository: Repository, typed: str) -> str:
             f"{typed[:80]!r} cannot name a study. Use up to 64 letters and digits, with single hyphens or "
             "dots between them, such as winter-2026, and no .html at the end."
         )
-    studies = read_studies(repository)
-    if name in matrices_of(studies) or any(name in (e.spec.name, e.path.stem) for e in studies.values()):
+    if any(name in (e.spec.name, e.path.stem, e.matrix) for e in read_studies(repository).values()):
         raise BenchError(
             f"The study {name} exists, and a plan never changes. Choose another name, "
             f"or see where it stands with `bench status {name}`."

@@ -11,7 +11,6 @@ from bench.archive.bundles import MANIFEST, read_bundle, read_manifest
 from bench.archive.catalog import ProviderEntry
 from bench.archive.changes import unpublished
 from bench.archive.files import read_record
-from bench.archive.matrices import matrices_of
 from bench.archive.records import StudyEntry, add_note, read_notes, read_studies
 from bench.archive.repository import Repository
 from bench.archive.versions import seal_state
@@ -112,8 +111,8 @@ def _find_run(repository: Repository, typed: str) -> str:
     try:
         return repository.find_run(typed)
     except BenchError as error:
-        name, studies = typed.strip().lower(), read_studies(repository)
-        if name in studies or name in matrices_of(studies):
+        name = typed.strip().lower()
+        if any(name in (entry.name, entry.matrix) for entry in read_studies(repository).values()):
             raise BenchError(
                 f"{name} is a study, not an attempt. Run `bench review --study {name}`."
             ) from error

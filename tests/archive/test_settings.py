@@ -45,7 +45,7 @@ def test_an_editor_does_not_change_a_protocols_hash(repo, save):
     before = repo.catalog.protocol("2.0.0"), repo.catalog.provider("resend")
     for path in (before[0].path, before[0].path.with_name("prompt.md"), before[1].path):
         path.write_bytes(SAVED_AS[save](path.read_text()))
-    catalog = Catalog(repo.catalog.path)
+    catalog = Catalog(repo.catalog.root)
     assert (catalog.protocol("2.0.0").sha256, catalog.provider("resend").sha256) == (
         before[0].sha256,
         before[1].sha256,
@@ -87,7 +87,7 @@ def test_a_bad_file_is_refused_with_its_place_and_no_value(tmp_path, read, conte
     ids=["newer", "deep", "repeated"],
 )
 def test_a_bad_record_is_refused(repo, content, words):
-    (repo.catalog.path / "2.0.0" / "protocol.json").write_text(content)
+    (repo.catalog.folder("email") / "2.0.0" / "protocol.json").write_text(content)
     with pytest.raises(BenchError, match=words):
         repo.catalog.protocol("2.0.0")
 
@@ -103,7 +103,7 @@ def test_a_text_is_parsed_once_and_an_edit_is_never_missed(repo):
 
 
 def test_a_version_leads_nowhere_outside_the_catalog(repo):
-    shutil.copytree(repo.catalog.path / "2.0.0", repo.root / "2.0.0")
+    shutil.copytree(repo.catalog.folder("email") / "2.0.0", repo.root / "2.0.0")
     with pytest.raises(BenchError, match="There is no protocol"):
         repo.catalog.protocol("../2.0.0")
 
@@ -113,4 +113,4 @@ def test_a_choice_in_a_provider_file_may_have_any_letter_case(repo):
     before.path.write_text(
         before.path.read_text().replace('"POST"', '" post"').replace('"blocked"', '"Blocked"')
     )
-    assert Catalog(repo.catalog.path).provider("resend").spec == before.spec
+    assert Catalog(repo.catalog.root).provider("resend").spec == before.spec

@@ -22,6 +22,7 @@ from tests.support import new_repository
 HERE = Path(__file__).parent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "protocol"), [(1, "2.0.0"), (2, "2.1.0")])
 def test_a_half_run_study_verifies_finishes_and_builds(tmp_path, release, protocol):
     with tarfile.open(HERE / f"half-run-{release}.tar.xz") as archive:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from contextlib import contextmanager
 from datetime import timedelta
 
 from click.testing import CliRunner
@@ -81,6 +82,17 @@ def forge(path, change):
     change(document)
     path.write_text(json.dumps(document, indent=2) + "\n")
     rehash(path.parent)
+
+
+@contextmanager
+def restored(folder):
+    """Puts a shared bundle's files back as they were."""
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    try:
+        yield
+    finally:
+        for path, content in before.items():
+            path.write_bytes(content)
 
 
 def copy_bundle(folder, run_id):

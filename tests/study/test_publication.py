@@ -13,6 +13,8 @@ from bench.archive.init import init_repository
 from bench.archive.repository import Repository
 from tests.study.helpers import cli, cli_json, commit_all, copy_bundle, faults, forge, says, state
 
+pytestmark = pytest.mark.slow
+
 BASE = ("--base", "origin/main")
 
 

@@ -1,20 +1,30 @@
 """In a bundle of format 2, the trace, tokens, cost, model and time are derived again."""
 
+import shutil
+from dataclasses import replace
+
 import pytest
 
 from bench.archive.git import commit
 from tests import synthetic
 from tests.rehearsing import around_send, rehearse
 from tests.study.helpers import cli, faults, forge, rehash, says
+from tests.support import new_repository
 
 GAP = "\n[… 70,000 bytes cut …]\n"
 
 
-@pytest.fixture
-def bundle(repo):
+@pytest.fixture(scope="module")
+def verified(tmp_path_factory):
+    repo = new_repository(tmp_path_factory.mktemp("figures") / "benchmark")
     made = synthetic.add_attempt(repo, format=2, trace_bytes=120_000)
     cli(repo, "verify")
     return made
+
+
+@pytest.fixture
+def bundle(repo, verified):
+    return replace(verified, path=shutil.copytree(verified.path, repo.runs / verified.run_id))
 
 
 @pytest.mark.parametrize(

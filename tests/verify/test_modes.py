@@ -7,7 +7,8 @@ import pytest
 from bench.model.condition import ConditionUse
 from bench.study.provenance import Provenance
 from tests import synthetic
-from tests.study.helpers import cli, cli_json, faults, forge, rehash, says, state
+from tests.study.helpers import cli, cli_json, faults, forge, rehash, restored, says, state
+from tests.support import new_repository
 from tests.verify.minting import Sigstore
 
 STORIES = {"resend": ["passed"] * 3}
@@ -16,6 +17,14 @@ SKILL = ConditionUse(name="skill", sha256="a" * 64, parts=("skills",))
 
 def lab_study(repo, **options):
     return synthetic.add_study(repo, "winter", STORIES, reviewer=None, lab=True, **options)
+
+
+@pytest.fixture(scope="module")
+def experiment(tmp_path_factory):
+    repo = new_repository(tmp_path_factory.mktemp("experiment") / "benchmark")
+    helped = lab_study(repo, conditions={SKILL: STORIES})[-1]
+    cli(repo, "verify", "--base", "main")
+    return repo, helped
 
 
 @pytest.mark.parametrize(
@@ -35,11 +44,11 @@ def lab_study(repo, **options):
         (lambda a: a.update(staging={"account": "unverified-sender"}), "simulated account's state"),
     ],
 )
-def test_a_lab_attempt_agrees_with_its_plan(repo, edit, words):
-    helped = lab_study(repo, conditions={SKILL: STORIES})[-1]
-    cli(repo, "verify", "--base", "main")
-    forge(helped.path / "attempt.json", edit)
-    assert says(faults(repo), helped.run_id, words)
+def test_a_lab_attempt_agrees_with_its_plan(experiment, edit, words):
+    repo, helped = experiment
+    with restored(helped.path):
+        forge(helped.path / "attempt.json", edit)
+        assert says(faults(repo), helped.run_id, words)
 
 
 def test_a_live_attempt_cannot_pass_for_a_lab_one(repo):

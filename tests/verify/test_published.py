@@ -160,7 +160,7 @@ def test_records_that_would_stop_the_site_are_faults(repo):
     forge(huge.path / "workspace.json", lambda workspace: workspace["files"][0].update(size=10**400))
     purged = synthetic.add_attempt(repo, "nylas")
     cli(repo, "withdraw", purged.run_id, "--purge", "--yes", "--reason", "Private.")
-    providers = repo.catalog.path / "providers"
+    providers = repo.catalog.folder("email") / "providers"
     shutil.rmtree(providers / "nylas")
     (providers / "pigeon").mkdir()
     (providers / "pigeon/draft.json").write_text("{}")

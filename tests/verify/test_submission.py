@@ -56,7 +56,7 @@ def test_a_merged_study_cannot_vanish(repo, merged):
 
 
 def test_a_frozen_version_cannot_be_thawed(repo, merged):
-    (repo.catalog.path / "1.0.0/frozen.sha256").unlink()
+    (repo.catalog.folder("email") / "1.0.0/frozen.sha256").unlink()
     assert says(faults(repo, *BASE), "1.0.0/frozen.sha256", "new version")
 
 

@@ -100,7 +100,7 @@ def test_a_plainly_copied_folder_is_refused(repo, bundle):
     "file", [f"{PROTOCOL}/prompt.md", f"{PROTOCOL}/protocol.json", "providers/resend/1.json"]
 )
 def test_editing_what_is_frozen_is_one_fault_that_says_to_make_a_version(repo, bundle, file):
-    path = repo.catalog.path / file
+    path = repo.catalog.folder("email") / file
     text = path.read_text()
     path.write_text(text.replace('"title": "', '"title": "New ') if "json" in file else text + "A hint.\n")
     [message] = faults(repo)
@@ -142,7 +142,7 @@ def test_links_strays_and_oversized_files_are_all_reported_and_never_followed(re
 
 
 def test_a_linked_protocol_is_not_read(repo, tmp_path):
-    path = repo.catalog.path / "2.0.0/prompt.md"
+    path = repo.catalog.folder("email") / "2.0.0/prompt.md"
     path.symlink_to(path.rename(tmp_path / "elsewhere.md"))
     assert says(faults(repo), "2.0.0/prompt.md", "is a link")
 
