@@ -39,8 +39,7 @@ def protocol() -> None:
 def list_versions(as_json: bool) -> None:
     """List the protocols and provider revisions, and which are frozen."""
     from bench.archive.catalog import ProtocolEntry
-    from bench.archive.lines import line_advice
-    from bench.archive.versions import all_entries
+    from bench.archive.versions import all_entries, line_advice
 
     catalog = repository().catalog
     entries = all_entries(catalog)

@@ -34,7 +34,7 @@ def listed(run):
 
 def test_a_new_version_from_draft_to_frozen(repo, run):
     run("protocol", "new", "2.7.0", "--from", "2.0.0")
-    edit(repo.catalog.path / "2.7.0" / "protocol.json", '"turns": 40', '"turns": 50')
+    edit(repo.catalog.folder("email") / "2.7.0" / "protocol.json", '"turns": 40', '"turns": 50')
     assert '+    "turns": 50' in run("protocol", "diff", "2.0.0", "v2.7.0")
     shown = json.loads(run("protocol", "show", "2.7.0", "--json"))
     assert (shown["state"], shown["supersedes"], shown["changes"]) == ("draft", "2.0.0", [])
@@ -66,7 +66,7 @@ def test_what_is_frozen_never_changes(repo, run, name, file, old):
     run("protocol", "freeze", name)
     run("protocol", "new", "9.0.0")
     run("verify")
-    edit(repo.catalog.path / file, old, "Other")
+    edit(repo.catalog.folder("email") / file, old, "Other")
     assert "make a new version" in run("verify", status=1)
     assert "make a new version" in run("protocol", "freeze", "9.0.0", name, status=1)
     assert (listed(run)[name], listed(run)["9.0.0"]) == ("changed", "draft")
@@ -74,7 +74,7 @@ def test_what_is_frozen_never_changes(repo, run, name, file, old):
 
 def test_a_prompt_that_cannot_be_filled_in_is_not_frozen(repo, run):
     run("protocol", "new", "9.0.0", "--from", "2.0.0")
-    edit(repo.catalog.path / "9.0.0" / "prompt.md", "{{ turns }}", "{{ tunrs }}")
+    edit(repo.catalog.folder("email") / "9.0.0" / "prompt.md", "{{ turns }}", "{{ tunrs }}")
     assert "tunrs" in run("protocol", "freeze", "9.0.0", status=1)
 
 
@@ -145,7 +145,7 @@ def test_freezing_sets_aside_only_the_trials_of_a_drafts_earlier_text(repo, run)
     run("protocol", "new", "2.7.0", "--from", "2.1.0")
     stale, of_frozen = trial("2.7.0"), trial("2.1.0")
     for version in ("2.7.0", "2.1.0"):
-        edit(repo.catalog.path / version / "protocol.json", '"turns": 40', '"turns": 50')
+        edit(repo.catalog.folder("email") / version / "protocol.json", '"turns": 40', '"turns": 50')
     current = trial("2.7.0")
     assert "`bench clean` sets it aside" in run("verify", status=1)
     assert stale in run("protocol", "freeze", "2.7.0")

@@ -99,7 +99,7 @@ def test_a_regrade_uses_a_later_revision_once_it_is_frozen(repo):
     text = json.dumps(json.loads(first.read_text()) | {"revision": later})
     first.with_name(f"{later}.json").write_text(text.replace(f'"{cause}"', '"quota"'))
     assert "0 verdicts changed" in cli(repo, "regrade", "--reason", "A better name.").stdout
-    second = Catalog(repo.catalog.path).provider("resend")
+    second = Catalog(repo.catalog.root).provider("resend")
     second.seal.write_text(second.sha256)
     cli(repo, "regrade", bundle.run_id, "--reason", "A better name.")
     [note] = read_notes(repo, bundle.run_id)

@@ -62,7 +62,7 @@ def test_a_bad_plan_says_why_and_writes_nothing(repo, arguments, words):
 
 
 def test_a_draft_can_be_planned_for_a_rehearsal_only(repo):
-    max(repo.catalog.path.glob("providers/loops/*.sha256")).unlink()
+    max(repo.catalog.folder("email").glob("providers/loops/*.sha256")).unlink()
     assert "draft" in cli(repo, "plan", "winter", status=1).stderr
     cli(repo, "plan", "winter", "--rehearse")
 
