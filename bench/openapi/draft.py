@@ -63,7 +63,7 @@ def import_api(
     }
     catalog.root.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".import-", dir=catalog.root.parent) as aside:
-        _write_checked(Catalog(Path(aside, EMAIL)), name, texts)
+        _write_checked(Catalog(Path(aside)), name, texts)
         Path(aside, name).rename(folder)
     variables = [access.credential["variable"], *(each["name"] for each in access.variables)]
     variables += [each["variable"] for each in job.inputs.values()]

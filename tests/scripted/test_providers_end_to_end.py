@@ -159,7 +159,7 @@ def test_other_messages_are_refused(repo, name, call):
 @pytest.mark.slow
 def test_an_eighth_provider_is_one_json_file(repo):
     guide = (PROJECT / "docs" / "add-a-provider.md").read_text()
-    file = repo.catalog.path / "providers" / "pigeon" / "1.json"
+    file = repo.catalog.folder("email") / "providers" / "pigeon" / "1.json"
     file.parent.mkdir()
     file.write_text(re.search(r"<<'JSON'\n(.*?)\nJSON", guide, re.DOTALL)[1])
 

@@ -9,7 +9,7 @@ from bench.wire.http import HttpRequest
 from bench.wire.request import read_request
 from tests.support import PROJECT
 
-CATALOG = Catalog(PROJECT / "protocols" / "email")
+CATALOG = Catalog(PROJECT / "protocols")
 READER, STRANGER, SENDER = "reader@inbox.example", "stranger@elsewhere.example", "bench@sender.example"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data; boundary=edge"

@@ -31,7 +31,7 @@ from bench.scripted.steps import Script, as_shell_script
 PROVIDER = "resend"
 
 _FOLDER = Path(__file__).parent
-_SHIPPED = Catalog(SHIPPED / "protocols" / "email")
+_SHIPPED = Catalog(SHIPPED / "protocols")
 _HEADER = re.compile(r"^# ([\w./-]+): (.*)$", re.M)
 _shipped_versions = cache(_SHIPPED.all_versions)
 
