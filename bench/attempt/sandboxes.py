@@ -9,10 +9,10 @@ from collections.abc import Callable
 from bench.agents.adapter import Adapter
 from bench.archive.repository import Repository
 from bench.attempt.ready import ReadyAttempt
-from bench.model.attempt import SCRIPT
 from bench.model.errors import NotReady
 from bench.model.language import LanguageName
 from bench.model.protocol import Commands, Limits, Protocol
+from bench.model.run_settings import SCRIPT
 from bench.model.text import one_line
 from bench.sandbox.docker import DockerFactory
 from bench.sandbox.engine import capacity_problem, connect
