@@ -6,9 +6,8 @@ from functools import partial
 
 from bench.archive.catalog import Catalog, ProtocolEntry
 from bench.archive.files import read_text
-from bench.archive.lines import line_advice
 from bench.archive.prompts import render_prompt
-from bench.archive.versions import seal_state
+from bench.archive.versions import line_advice, seal_state
 from bench.model.errors import BenchError
 from bench.results.caveats import successors
 from bench.results.collection import Results

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bench.archive.matrices import Matrix, find_plans, matrices_of
+from bench.archive.matrices import Plans, find_plans, matrices_of
 from bench.archive.records import StudyEntry, read_facts, read_reports, read_studies
 from bench.archive.repository import Repository
-from bench.model.attempt import Mode
 from bench.model.errors import BenchError
 from bench.model.provider import Provider
+from bench.model.run_settings import Mode
 from bench.model.setup import Fact, ProviderReport, SetupReport
 from bench.results.caveats import Caveat, study_caveats
 from bench.results.columns import Placing
@@ -240,7 +240,7 @@ def _listed(providers: list[ProviderResults]) -> list[ProviderResults]:
     ] or providers
 
 
-def _matrix(matrix: Matrix, studies: Mapping[str, StudyResults]) -> MatrixResults:
+def _matrix(matrix: Plans, studies: Mapping[str, StudyResults]) -> MatrixResults:
     members = [studies[entry.name] for entry in matrix.members]
     held_back = [f"the plan of its member {name} is not published" for name in matrix.missing]
     if not (held_back or matrix.is_whole):

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from bench.model.attempt import Mode
 from bench.model.base import Name, Record, RunId, Sha256
+from bench.model.run_settings import Mode
 from bench.model.verdict import CheckId, Outcome, Party
 
 ProvenanceLabel = Literal["attested", "self-reported"]

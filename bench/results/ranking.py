@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from bench.model.attempt import Mode
+from bench.model.run_settings import Mode
 from bench.model.study import PlannedAttempt
 from bench.model.text import counted
 from bench.results.columns import Placing, ProvenanceLabel

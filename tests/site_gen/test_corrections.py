@@ -39,7 +39,7 @@ def test_drills_do_not_supersede_the_default_protocol(repo):
 
 
 def test_a_changed_version_supersedes_nothing(repo):
-    (repo.catalog.path / "2.0.0/prompt.md").write_text("Another task.\n")
+    (repo.catalog.folder("email") / "2.0.0/prompt.md").write_text("Another task.\n")
     assert "1.0.0" not in successors(repo.catalog)
 
 
