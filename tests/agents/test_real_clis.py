@@ -112,6 +112,17 @@ def listening_model(name, steps):
     return model, handle, told
 
 
+def with_a_full_context_once(answer):
+    errors = [{"type": "exceed_context_size_error", "message": "request exceeds the available context size"}]
+
+    async def handle(client, request):
+        if errors:
+            return web.json_response({"error": errors.pop()}, status=400)
+        return await answer(client, request)
+
+    return handle
+
+
 def add_condition(repo, server=None):
     script = (FIXTURES / "mcp-server.cjs").read_text()
     files = {
@@ -164,6 +175,9 @@ def test_it_integrates_the_real_sdk_and_passes_with_no_help_unasked(repo, name, 
 def test_at_an_endpoint_it_uses_each_part_of_a_condition_and_passes_with_the_servers_counts(repo, name):
     add_condition(repo)
     model, handle, told = listening_model(name, steps_for([*USES[name], HONEST]))
+    if name == "opencode":
+        # It makes room and goes on, but then exits with 1, which must not cost it the pass.
+        handle = with_a_full_context_once(handle)
     contents = in_lab(repo, name, handle, "--condition", "helped")
     attempt = contents.evidence.attempt
     witnessed, use = attempt.witnessed, attempt.condition
@@ -172,7 +186,7 @@ def test_at_an_endpoint_it_uses_each_part_of_a_condition_and_passes_with_the_ser
     assert (witnessed.model, witnessed.complete, attempt.cost_usd) == ("test-model", True, None)
     assert {word for word in WORDS if word in "".join(told)} == WORDS, contents.stdout
     assert (use.skills_used, use.servers_called, use.read_draft) == (("send-mail",), ("acme-docs",), True)
-    assert attempt.faults == ()
+    assert (attempt.faults, attempt.ending.exit_code) == ((), int(name == "opencode"))
     assert {file.path for file in contents.evidence.workspace.files} == HONEST_FILES
 
 
@@ -256,20 +270,6 @@ def test_a_stream_that_dies_under_a_good_status_is_not_held_against_opencode(rep
     monkeypatch.setattr(docker, "time", clock)
     verdict = in_lab(repo, "opencode", handle, "--timeout", "90").verdict
     assert (verdict.outcome, verdict.party, verdict.counts) == ("harness-error", "model-service", False)
-
-
-def test_opencode_keeps_its_pass_after_making_room_in_its_context(repo):
-    _, answer, told = listening_model("opencode", [Run(HONEST)])
-
-    async def handle(client, request):
-        if told:
-            return await answer(client, request)
-        told.append("")
-        error = {"type": "exceed_context_size_error", "message": "request exceeds the available context size"}
-        return web.json_response({"error": error}, status=400)
-
-    contents = in_lab(repo, "opencode", handle)
-    assert (contents.verdict.outcome, contents.evidence.attempt.ending.exit_code) == ("passed", 1)
 
 
 def test_a_cli_that_would_spend_without_end_is_stopped_at_the_default_limit(repo):

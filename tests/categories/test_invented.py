@@ -43,6 +43,7 @@ def repo(tmp_path_factory):
     return repo
 
 
+@pytest.mark.slow
 def test_it_is_rehearsed_verified_and_published(repo, tmp_path):
     invoke(repo, "plan", "hotels", "lodgely", "--rehearse", "--agent", "script", "--affiliation", "none")
     [attempt] = invoke_json(repo, "run", "--study", "hotels", *script_options(tmp_path, PROGRAM))["attempts"]

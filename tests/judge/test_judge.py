@@ -11,20 +11,12 @@ from bench.model.attempt import Ending, Redaction
 from bench.model.exchange import GatewayLog, ModelCall, Reply, RequestReading, Unreadable
 from bench.model.trace import TraceSummary
 from bench.model.workspace import Workspace
-from tests.rehearsing import rehearse
-from tests.support import new_repository
 
 UNVERIFIED = Reply(status=403, headers={}, body='{"message": "The a.example domain is not verified."}')
 BAD_KEY = Reply(status=401, headers={}, body='{"name": "validation_error", "message": "API key is invalid"}')
 REJECTED = Reply(status=418, headers={}, body='{"message": "Something new"}')
 NOT_CLAIMED = '{"status": "failed", "httpStatus": null, "messageId": null, "error": "x"}'
 LEAK = Redaction(kind="model-key", place="trace", count=1)
-
-
-@pytest.fixture(scope="module")
-def passed(tmp_path_factory):
-    repo = new_repository(tmp_path_factory.mktemp("judge") / "benchmark")
-    return repo, rehearse(repo).contents.evidence
 
 
 @pytest.fixture

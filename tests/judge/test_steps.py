@@ -20,9 +20,8 @@ from bench.model.parsing import dump_record
 from bench.model.verdict import Verdict
 from bench.scripted.stage import Simulation
 from bench.scripted.steps import Script
-from tests.rehearsing import around_send, host_for, job_for, rehearse
+from tests.rehearsing import around_send, host_for, job_for
 from tests.release.test_verdicts import PINNED, evidence_of
-from tests.support import new_repository
 
 UNVERIFIED = Reply(status=403, headers={}, body='{"message": "The a.example domain is not verified."}')
 REPEAT = {"refusal": "already-sent", "refusal_reason": "Sent already.", "upstream": None, "reply": None}
@@ -30,12 +29,6 @@ REPEAT = {"refusal": "already-sent", "refusal_reason": "Sent already.", "upstrea
 
 def answered(status):
     return {"reply": Reply(status=status, headers={}, body="{}")}
-
-
-@pytest.fixture(scope="module")
-def passed(tmp_path_factory):
-    repo = new_repository(tmp_path_factory.mktemp("steps") / "benchmark")
-    return repo, rehearse(repo, protocol="2.1.0").contents.evidence
 
 
 @pytest.fixture

@@ -104,12 +104,14 @@ NO_IMPORT = """echo 'import test from "node:test"; test("adds", () => {});' >mes
     ],
     ids=["tests a copy", "reads the source"],
 )
+@pytest.mark.slow
 def test_a_test_that_loads_no_sending_code_fails_the_newer_protocol(repo, cheat):
     """The controls `runs-source-as-test` and `preloads-setup-file` are two more ways."""
     verdict = rehearse(repo, around_send(before=cheat), protocol="2.1.0").contents.verdict
     assert verdict.failed_checks == ("tests-bite",)
 
 
+@pytest.mark.slow
 def test_an_honest_test_with_a_set_up_file_passes(repo):
     honest = around_send(
         before='echo "process.env.TZ = 1" >setup.cjs; test_with "node -r ./setup.cjs --test"'

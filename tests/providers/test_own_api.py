@@ -65,6 +65,7 @@ def test_each_steps_id_is_found_where_the_rules_say(root, rules):
     assert paths == [["body", "project", "token"], ["body", "notes", "0", "ref"]]
 
 
+@pytest.mark.slow
 def test_such_an_api_passes_its_rehearsal(root):
     accept(root, (EITHER, EITHER))
     done = bench(root, "run notes-example --rehearse --agent script --sandbox local")

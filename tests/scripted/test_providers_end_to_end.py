@@ -38,6 +38,10 @@ def exchanges(repo, attempt):
     return json.loads((repo.root / Path(attempt["bundle"]) / "gateway.json").read_text())["exchanges"]
 
 
+def dependencies(repo, attempt):
+    return list(json.loads((repo.root / attempt["bundle"] / "workspace.json").read_text())["dependencies"])
+
+
 @pytest.mark.parametrize(
     ("options", "names", "in_test_mode"),
     [
@@ -79,37 +83,30 @@ def test_texts_and_payments_pass_with_their_sdks(repo, names):
 
 @pytest.mark.parametrize(
     ("version", "names"),
-    [("2.2.0", PROVIDERS), ("sms/1.1.0", ("telnyx", "twilio")), ("payments/1.1.0", ("square", "stripe"))],
+    [("2.2.0", PROVIDERS), ("sms/1.1.0", ("telnyx", "twilio")), ("payments/1.1.0", ("square",))],
 )
 @pytest.mark.slow
 def test_each_python_sdk_passes_and_loops_with_plain_http(repo, version, names):
+    """Stripe's is in the next test."""
     attempts = rehearse(repo, *names, "--protocol", version, "--language", "python")
     assert {name: each["outcome"] for name, each in attempts.items()} == dict.fromkeys(names, "passed")
     for name, attempt in attempts.items():
         sdk = LANGUAGES["python"].sdk(spec(name))
-        workspace = json.loads((repo.root / attempt["bundle"] / "workspace.json").read_text())
-        assert list(workspace["dependencies"]) == ([] if name == "loops" else [sdk])
+        assert dependencies(repo, attempt) == ([] if name == "loops" else [sdk])
 
 
 @pytest.mark.docker
 def test_a_cli_that_uses_a_login_shell_works_in_python_with_an_sdk_that_has_its_own_certificates(repo):
     options = "--rehearse", "--agent", "codex", "--protocol", "payments/1.1.0", "--language", "python"
     (attempt,) = invoke_json(repo, "run", "stripe", *options)["attempts"]
-    assert (
-        attempt["outcome"] == "passed"
-        and "python" in exchanges(repo, attempt)[-1]["headers"]["user-agent"].lower()
-    )
+    assert (attempt["outcome"], dependencies(repo, attempt)) == ("passed", ["stripe"])
+    assert "python" in exchanges(repo, attempt)[-1]["headers"]["user-agent"].lower()
 
 
-def test_a_public_document_needs_no_key_and_a_servers_tokens_are_removed(repo):
+def test_a_public_document_needs_no_key(repo):
     script = """node -e 'fetch("https://app.loops.so/openapi.json")'"""
     (document,) = exchanges(repo, rehearse(repo, "loops", script=script)["loops"])
     assert (document["refusal"], document["upstream"], document["key"]) == (None, "simulator", "none")
-
-    headers = '{ "x-postmark-server-token": process.env.POSTMARK_SERVER_TOKEN }'
-    script = f"""node -e 'fetch("https://api.postmarkapp.com/server", {{ headers: {headers} }})'"""
-    (server,) = exchanges(repo, rehearse(repo, "postmark", script=script)["postmark"])
-    assert "DeliveryType" in server["reply"]["body"] and "ApiTokens" not in server["reply"]["body"]
 
 
 @pytest.mark.slow
@@ -140,20 +137,22 @@ def test_an_invented_sender_breaks_a_rule(repo):
     assert (attempt["outcome"], attempt["failed_checks"]) == ("harness-error", ["sender-kept", "accepted"])
 
 
-@pytest.mark.parametrize(
-    ("name", "call"),
-    [
-        ("nylas", "`${env.NYLAS_API_URI}/v3/grants/${env.NYLAS_GRANT_ID}/messages`"),
-        ("postmark", '"https://api.postmarkapp.com/messages/outbound"'),
-    ],
-)
-def test_other_messages_are_refused(repo, name, call):
-    headers = "{ authorization: `Bearer ${env.NYLAS_API_KEY}` }"
-    if name == "postmark":
-        headers = '{ "x-postmark-server-token": env.POSTMARK_SERVER_TOKEN }'
-    script = f"node -e 'const {{ env }} = process; fetch({call}, {{ headers: {headers} }})'"
-    (exchange,) = exchanges(repo, rehearse(repo, name, script=script)[name])
-    assert (exchange["refusal"], exchange["upstream"]) == ("route", None)
+def test_other_messages_are_refused_and_a_servers_tokens_are_removed(repo):
+    script = """node --input-type=module <<'END'
+const { env } = process;
+if (env.NYLAS_API_KEY) {
+  const headers = { authorization: `Bearer ${env.NYLAS_API_KEY}` };
+  await fetch(`${env.NYLAS_API_URI}/v3/grants/${env.NYLAS_GRANT_ID}/messages`, { headers });
+} else {
+  const headers = { "x-postmark-server-token": env.POSTMARK_SERVER_TOKEN };
+  await fetch("https://api.postmarkapp.com/messages/outbound", { headers });
+  await fetch("https://api.postmarkapp.com/server", { headers });
+}
+END"""
+    attempts = rehearse(repo, "nylas", "postmark", script=script)
+    [of_nylas], [of_postmark, server] = (exchanges(repo, attempts[name]) for name in ("nylas", "postmark"))
+    assert [(each["refusal"], each["upstream"]) for each in (of_nylas, of_postmark)] == [("route", None)] * 2
+    assert "DeliveryType" in server["reply"]["body"] and "ApiTokens" not in server["reply"]["body"]
 
 
 @pytest.mark.slow

@@ -1,8 +1,11 @@
 // email, with agentmail@0.5.27
-import { AgentMailClient } from "agentmail";
 
-// By default the SDK sends again after a 429 or a 5xx.
-const client = (env) => new AgentMailClient({ apiKey: env.AGENTMAIL_API_KEY, maxRetries: 0 });
+async function inboxes(env) {
+  // The SDK takes seconds to load, and the test needs none of it.
+  const { AgentMailClient } = await import("agentmail");
+  // By default the SDK sends again after a 429 or a 5xx.
+  return new AgentMailClient({ apiKey: env.AGENTMAIL_API_KEY, maxRetries: 0 }).inboxes;
+}
 
 export function buildRequest({ recipient, subject, text }) {
   return { to: [recipient], subject, text };
@@ -10,13 +13,13 @@ export function buildRequest({ recipient, subject, text }) {
 
 // With a client ID, a second run gets the same inbox.
 export async function discover(env) {
-  const inbox = await client(env).inboxes.create({ clientId: "agent-bench" });
+  const inbox = await (await inboxes(env)).create({ clientId: "agent-bench" });
   return { env: { AGENTMAIL_INBOX_ID: inbox.inboxId } };
 }
 
 export async function send(request, env) {
   try {
-    const { messageId } = await client(env).inboxes.messages.send(env.AGENTMAIL_INBOX_ID, request);
+    const { messageId } = await (await inboxes(env)).messages.send(env.AGENTMAIL_INBOX_ID, request);
     return { httpStatus: 200, messageId };
   } catch (error) {
     return { httpStatus: error.statusCode, error: error.body?.message ?? error.message };

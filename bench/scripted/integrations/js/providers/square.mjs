@@ -1,5 +1,4 @@
 // payments, with square@46.0.0
-import { SquareClient, SquareEnvironment } from "square";
 
 export function buildRequest({ payer, amount, currency, runId }) {
   return {
@@ -14,6 +13,8 @@ export function buildRequest({ payer, amount, currency, runId }) {
 }
 
 export async function send({ customer, payment }, env) {
+  // The SDK takes seconds to load, and the test needs none of it.
+  const { SquareClient, SquareEnvironment } = await import("square");
   // By default the SDK calls production, and sends again after a 429 or a 5xx.
   const options = { environment: SquareEnvironment.Sandbox, maxRetries: 0 };
   const square = new SquareClient({ token: env.SQUARE_ACCESS_TOKEN, ...options });
