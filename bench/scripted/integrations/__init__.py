@@ -14,7 +14,7 @@ from bench.scripted.steps import Move, Run, Say, Write
 
 _FOLDER = Path(__file__).parent
 _PACKAGE = json.dumps({"private": True, "scripts": {"start": "node src/send.mjs", "test": "node --test"}})
-# The file is there already, and some CLIs let their own tool replace only what the agent has read.
+# With nobody to ask, Gemini CLI lets only its shell change this file.
 _NEW_PACKAGE = Run(f"echo '{_PACKAGE}' >package.json && echo node_modules/ >.gitignore")
 _NPM_INSTALL = "npm install --save-exact --prefer-offline --no-audit --no-fund {0}"
 # An SDK has thousands of modules, and the program loads few of them.
