@@ -45,6 +45,11 @@ def seal_state(entry: CatalogEntry) -> Literal["draft", "frozen", "changed"]:
     return "draft" if frozen is None else "frozen" if frozen == entry.sha256 else "changed"
 
 
+def freeze_command(drafts: Sequence[CatalogEntry]) -> str:
+    is_open = any(isinstance(entry, ProtocolEntry) and entry.spec.is_open for entry in drafts)
+    return f"bench protocol freeze {' '.join(map(label, drafts))}" + " --server URL" * is_open
+
+
 def all_entries(catalog: Catalog) -> list[CatalogEntry]:
     revisions = [
         (name, number) for name in catalog.all_provider_names() for number in catalog.revisions(name)

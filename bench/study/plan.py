@@ -1,17 +1,18 @@
 """Fixes a study before its first attempt."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
 from bench.agents.conditions import parts_refused
 from bench.agents.reach import model_problems
 from bench.archive.agents import find_cli
+from bench.archive.catalog import ProviderEntry
 from bench.archive.conditions import read_condition
 from bench.archive.records import StudyEntry, add_study, read_studies
 from bench.archive.repository import Repository, new_run_id
-from bench.archive.versions import CatalogEntry, seal_state
+from bench.archive.versions import CatalogEntry, freeze_command, label, seal_state
 from bench.model.base import FolderName
 from bench.model.errors import BenchError, NotReady
 from bench.model.parsing import is_valid, to_record
@@ -61,8 +62,7 @@ def draft_study(repository: Repository, name: str, based_on: StudyEntry | None, 
     problems = [problem for arm in arms.values() for problem in parts_refused(cli, arm)]
     problems += protocol_problems(catalog, rules.spec, settings)
     if cli and settings.mode != "rehearsal":
-        for entry in list[CatalogEntry]([rules, *chosen]):
-            _require_frozen(entry)
+        problems += _unfrozen([rules, *chosen])
         endpoint = "" if settings.own_endpoint else None
         problems += model_problems(cli, settings.model, endpoint)
     if typed.measure == "recovery" and not rules.spec.drills:
@@ -132,8 +132,13 @@ def free_name(repository: Repository, typed: str) -> str:
     return name
 
 
-def _require_frozen(entry: CatalogEntry) -> None:
-    if seal_state(entry) == "draft":
-        raise BenchError(f"{entry.path} is a draft. Run `bench protocol freeze`, or plan with --rehearse.")
-    if seal_state(entry) == "changed":
-        raise BenchError(f"{entry.path} changed after it was frozen. Restore it, and make a new version.")
+def _unfrozen(entries: Sequence[CatalogEntry]) -> Iterator[str]:
+    for entry in entries:
+        if seal_state(entry) == "changed":
+            yield f"{entry.path} changed after it was frozen. Restore it, and make a new version."
+    if drafts := [entry for entry in entries if seal_state(entry) == "draft"]:
+        for entry in drafts:
+            if isinstance(entry, ProviderEntry) and entry.spec.undecided:
+                yield f"{entry.path} cannot be frozen yet. Settle and delete each point in `undecided`."
+        named = ", ".join(map(label, drafts)) + (" is a draft" if len(drafts) == 1 else " are drafts")
+        yield f"{named}. Run `{freeze_command(drafts)}`, or plan with --rehearse."

@@ -9,6 +9,7 @@ from bench.archive.catalog import Catalog, ProtocolEntry, ProviderEntry, frozen_
 from bench.archive.files import read_record
 from bench.archive.git import git, read_committed
 from bench.archive.shipped import SHIPPED
+from bench.archive.versions import freeze_command
 from bench.model.category import EMAIL, Category
 from bench.model.errors import BenchError
 from bench.model.protocol import ProtocolRef
@@ -16,7 +17,6 @@ from bench.model.provider import ProviderRef
 from bench.verify.faults import FileFaults, differing_fields
 
 NEW_VERSION = "What is frozen never changes: restore it from git, and make a new version or revision."
-_FREEZE = "Run `bench protocol freeze`."
 
 
 class Versions:
@@ -96,7 +96,9 @@ class Versions:
             advice = "Restore that text" + ("." if live else otherwise)
             self._faults.add(user, f"names another text of {entry.path} than the one here. {advice}")
         elif live and frozen is None:
-            self._faults.add(user, f"is no rehearsal, but {entry.path} is a draft. {_FREEZE}")
+            self._faults.add(
+                user, f"is no rehearsal, but {entry.path} is a draft. Run `{freeze_command([entry])}`."
+            )
         return sha256 == entry.sha256
 
 
