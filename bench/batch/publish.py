@@ -41,10 +41,7 @@ class Person:
 
 
 class Unfinished(BenchError):
-    """The study is not through yet, and nothing is lost."""
-
-    def __init__(self, plans: Plans, why: str) -> None:
-        super().__init__(f"{why} `bench publish {plans.name}` goes on from here.")
+    """The study is not through yet, and nothing is lost. The message says why."""
 
 
 def publish(repository: Repository, plans: Plans, options: RunOptions, person: Person) -> list[StudyState]:
@@ -112,7 +109,7 @@ class _Steps:
         self._decide("Sign-off", lambda study: study.unsigned, "smoke attempt", "sign off")
         slots = [(study, slot) for study in self.studies for slot in study.slots if slot.is_smoke]
         if missing := sum(not slot.attempts for _, slot in slots):
-            raise Unfinished(self.plans, f"{counted(missing, 'smoke attempt')} did not run here.")
+            raise Unfinished(f"{counted(missing, 'smoke attempt')} did not run here.")
         again = [
             slot.planned.provider + f" in {study.entry.name}" * self.plans.is_matrix
             for study, slot in slots
@@ -120,7 +117,6 @@ class _Steps:
         ]
         if again:
             raise Unfinished(
-                self.plans,
                 f"The smoke attempt must run again for {', '.join(again)}: it was rejected, withdrawn or a "
                 "harness error. Fix the cause first.",
             )
@@ -129,7 +125,7 @@ class _Steps:
         if not all(study.complete for study in self.studies):
             self._run("Repetitions", smoke=False)
         if missing := sum(len(study.missing) for study in self.studies):
-            raise Unfinished(self.plans, f"{counted(missing, 'attempt')} did not run here.")
+            raise Unfinished(f"{counted(missing, 'attempt')} did not run here.")
         while broken := [slot.attempts[-1] for study in self.studies for slot in study.open_slots]:
             for attempt in broken:
                 self.person.tell(f"{attempt.run_id}: {attempt.summary and attempt.summary.verdict.reason}")
@@ -148,7 +144,7 @@ class _Steps:
             self._heading(f"{title}: read {counted(len(waiting), noun)}")
             self.person.review(waiting)
         if left := sum(len(waiting_in(study)) for study in self.studies):
-            raise Unfinished(self.plans, f"{counted(left, noun)} still to {verb}.")
+            raise Unfinished(f"{counted(left, noun)} still to {verb}.")
 
     def _run(self, title: str, *, smoke: bool) -> None:
         if not self.is_ready:
@@ -157,7 +153,7 @@ class _Steps:
         options = self.options.model_copy(update={"smoke": smoke})
         result = run_batches(self.repository, options, self.person.tell, self.person.confirm_run)
         if result.paused and not (result.error or result.signal):
-            raise Unfinished(self.plans, f"Paused, with the remaining attempts unspent.\n{result.paused}")
+            raise Unfinished(f"The remaining attempts are unspent.\n{result.paused}")
         result.whole()
 
     def _check_readiness(self) -> None:

@@ -154,8 +154,8 @@ def ask(question: str, **options: Any) -> Any:
 
 
 def ask_words(question: str) -> str:
-    while not (words := str(ask(question)).strip()):
-        pass
+    while not (words := str(ask(question, default="", show_default=False)).strip()):
+        tell("This needs an answer.")
     return words
 
 

@@ -4,6 +4,7 @@ import click
 
 from bench.cli.common import json_option, repository, say, say_json
 from bench.cli.option import option
+from bench.model.errors import BenchError
 from bench.model.text import counted
 
 
@@ -26,7 +27,14 @@ def findings(name: str, markdown: bool, as_json: bool) -> None:
     from bench.study.provenance import Provenance
 
     repo = repository()
-    plans = read_plans(repo, name)
+    try:
+        plans = read_plans(repo, name)
+    except BenchError as error:
+        if name.strip().lower() not in (*repo.catalog.all_provider_names(), *repo.run_ids()):
+            raise
+        raise BenchError(
+            f"Findings are counted over a study or a matrix, not over a provider or one attempt. {error}"
+        ) from error
     studies = {entry.name: entry for entry in plans.members}
     read = read_attempts(repo, studies, Provenance.read(repo), only_planned=True)
     attempts = searched(listing for listing, _ in read)

@@ -56,7 +56,11 @@ def import_(
     if as_json:
         say_json(asdict(draft) | {"files": files})
         return
-    sections = {"Wrote": files, "Guessed": draft.guessed, "To decide before a live attempt": draft.undecided}
+    sections = {
+        "Wrote": files,
+        "Guessed": draft.guessed,
+        "To decide before a study or a live attempt": draft.undecided,
+    }
     say("\n\n".join("\n  ".join([f"{heading}:", *lines]) for heading, lines in sections.items() if lines))
     tell(f"\nNext:\n  bench run {draft.name} --rehearse --agent script --sandbox local")
     tell(f"  bench run {draft.name} --lab")

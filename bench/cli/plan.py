@@ -54,6 +54,7 @@ def plan(name: str, earlier: str | None, detect: str | None, as_json: bool, **ch
     from bench.results.comparison import power
     from bench.study.matrix import plan_matrix
     from bench.study.outlook import outlook, planned_share
+    from bench.study.schedule import publish_command
     from bench.study.state import study_state
     from bench.study.status import next_step
 
@@ -62,7 +63,7 @@ def plan(name: str, earlier: str | None, detect: str | None, as_json: bool, **ch
     repo, change = repository(), power.parse_change(detect) if detect else None
     based_on = read_plans(repo, earlier).members if earlier is not None else ()
     entries = plan_matrix(repo, name, based_on=based_on, **choices)
-    first, step = entries[0].spec, next_step([study_state(entry, {}) for entry in entries], None)
+    first, step = entries[0].spec, next_step(repo, [study_state(entry, {}) for entry in entries], None)
     cost = outlook(repo, [planned_share(repo, entry.spec) for entry in entries])
     if as_json:
         plans = [e.spec.model_dump(mode="json") | {"path": str(e.path)} for e in entries]
@@ -84,4 +85,4 @@ def plan(name: str, earlier: str | None, detect: str | None, as_json: bool, **ch
         for sentence in power.describe_plan(first.repetitions, first.measure, change):
             say(sentence)
     say_step(step)
-    say(f"Or, for your own site, all the steps in one: bench publish {entries[0].command_name}")
+    say(f"Or, for your own site, all the steps in one: {publish_command(repo, entries[0])}")

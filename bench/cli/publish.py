@@ -28,6 +28,7 @@ def publish(name: str, yes: bool, **typed: Any) -> None:
     from bench.batch.options import RunOptions
     from bench.scripted.stage import Simulation
     from bench.study.effects import rate
+    from bench.study.schedule import publish_command
 
     repo = repository()
     plans = read_whole_plans(repo, name)
@@ -42,11 +43,12 @@ def publish(name: str, yes: bool, **typed: Any) -> None:
         tell("Warning: bench.toml ranks only attested studies, and attempts that run here are self-reported.")
     try:
         studies = publishing.publish(repo, plans, RunOptions(**typed, simulation=simulation), person)
-    except click.Abort as error:
-        if not isinstance(error.__context__, EOFError):
+    except (publishing.Unfinished, click.Abort) as stop:
+        if isinstance(stop, click.Abort) and not isinstance(stop.__context__, EOFError):
             raise
-        tell()
-        raise publishing.Unfinished(plans, "The input ended where a person must answer.") from error
+        why = str(stop) or "The input ended where a person must answer."
+        tell(f"\nPaused. {why} `{publish_command(repo, plans.members[0])}` goes on from here.")
+        raise click.exceptions.Exit(1) from stop
     say()
     for study in studies:
         prefix = f"{study.entry.name}, " * plans.is_matrix

@@ -8,7 +8,7 @@ import click
 from bench.cli.common import answers_or, ask_words, by_option, repository, say, say_table, tell
 from bench.cli.option import option
 from bench.cli.status import say_step
-from bench.model.text import counted
+from bench.model.text import counted, visible
 
 if TYPE_CHECKING:
     from bench.archive.repository import Repository
@@ -65,7 +65,7 @@ def review(
     with answers_or("--accept or --reject, and --reason"):
         review_each(repo, attempts, by, "accept" if accept else "reject" if reject else None, reason)
     if entries:
-        say_step(next_step([read_study_state(repo, entry) for entry in entries], unpublished(repo)))
+        say_step(next_step(repo, [read_study_state(repo, entry) for entry in entries], unpublished(repo)))
     else:
         tell("`bench status` gives the next step.")
 
@@ -142,7 +142,9 @@ def review_each(
         if choice in ("all", "quit"):
             return
         if choice != "skip":
-            why = ask_words("Why") if reason is None else reason
+            is_final = choice == "reject" and reviewing.role_for(repo, attempt) == "maintainer"
+            question = "A rejection is final, and Ctrl-C records nothing. Why" if is_final else "Why"
+            why = ask_words(question) if reason is None else reason
             path = reviewing.review(repo, attempt, accepted=choice == "accept", by=by, reason=why)
             say(f"{attempt.run_id} ({attempt.outcome}): {choice}ed by {by}, in {path.relative_to(repo.root)}")
 
@@ -150,9 +152,12 @@ def review_each(
 def _decide(repo: "Repository", attempt: "AttemptState", place: int, total: int) -> str:
     from bench.study.review_text import review_text
 
-    say(f"\n#### {attempt.run_id} ({place} of {total})\n\n{review_text(repo, attempt)}")
+    heading = f"{attempt.run_id} ({place} of {total})"
+    click.echo_via_pager(visible(f"\n#### {heading}\n\n{review_text(repo, attempt)}"))
+    tell(f"{heading}: {attempt.outcome}")  # A pager takes its text off the screen.
     while True:
         typed = ask_words("[a]ccept, [r]eject, [s]kip, [q]uit, or accept [all] that are left").lower()
         for choice in ("accept", "all", "reject", "skip", "quit"):
             if choice.startswith(typed):
                 return choice
+        tell("Type a, r, s, q or all.")

@@ -75,6 +75,12 @@ def show(run_id: str, as_json: bool) -> None:
         _say_requests(run.exchanges)
     if not job:
         _say_requests(bundle.contents.evidence.gateway.exchanges)
+    if missed := [visit for visit in bundle.contents.evidence.gateway.visits if visit.result != "passed"]:
+        say()
+        rows = [
+            (one_line(f"{visit.host}:{visit.port}"), visit.result, str(visit.connections)) for visit in missed
+        ]
+        say_table(["Other host", "Result", "Connections"], rows)
     for note in notes:
         decision = f" ({note.decision})" if note.kind == "review" else ""
         by = f"by {one_line(note.by)}, {note.at:%Y-%m-%d}"

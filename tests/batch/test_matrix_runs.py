@@ -1,5 +1,6 @@
 """Running the studies of a matrix together."""
 
+import re
 from collections import Counter
 from unittest.mock import Mock
 
@@ -93,3 +94,22 @@ def test_the_announcement_names_each_sandbox_that_a_matrix_uses(repo, monkeypatc
     monkeypatch.setattr(plan, "connect", Mock(side_effect=BenchError("There is no image for scripts.")))
     told = invoke(repo, "run", "--study", "m", "--smoke").stderr
     assert "in Docker and the local sandbox, which isolates nothing" in told
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        ("--lab --model dear --model cheap-1", ""),
+        ("--lab --model dear --model homeless --endpoint http://127.0.0.1:1", " --endpoint URL"),
+        ("--lab --model dear --model cheap-1 --server http://127.0.0.1:1", " --server URL"),
+        ("--rehearse --model scripted --model dear", ""),
+        ("--rehearse --model scripted", " --sandbox local"),
+    ],
+)
+def test_each_hint_has_the_flags_that_all_of_a_matrix_needs(repo, options, flags):
+    add_settings(
+        repo, MODELS + '[models.scripted]\nagent = "script"\n[models.homeless]\nagent = "claude-code"\n'
+    )
+    said = invoke(repo, "plan", "m", "resend", *options.split()).stdout
+    assert f"bench publish m{flags}\n" in said
+    assert re.search(f"Next: bench run --study m( --smoke)?{flags}\n", said)

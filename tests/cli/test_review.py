@@ -137,3 +137,16 @@ def test_a_rejected_pass_never_counts_as_passed_again(repo):
     assert "final" in cli(repo, "review", bundle.run_id, "--accept", "--reason", "Fine.", status=1).stderr
     synthetic.add_review(repo, bundle, minutes=60 * 24 * 365 * 100)
     assert not read_attempt_state(repo, bundle.run_id).passed
+
+
+def test_the_questions_explain_themselves(repo):
+    told = cli(repo, "review", synthetic.add_attempt(repo).run_id, input="\ny\nr\nIn doubt.\n").stderr
+    for words in ("This needs an answer.", "Type a, r, s, q or all.", "A rejection is final"):
+        assert told.count(words) == 1
+
+
+def test_leaving_a_publication_is_a_pause(repo):
+    synthetic.add_study(repo, "winter", {"resend": ["passed"] * 3}, reviewer=None)
+    told = cli(repo, "publish", "winter", input="q\n", status=1).stderr
+    assert "Paused. 3 attempts still to review. `bench publish winter` goes on" in told
+    assert "Error" not in told

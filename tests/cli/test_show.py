@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import click
 import pytest
 
+from bench.archive.bundles import write_bundle
 from bench.cli import main
 from bench.cli.option import StrictOption
-from bench.model.exchange import Reply
+from bench.model.exchange import Reply, Visit
 from bench.simulator.provider import Simulator
 from tests.rehearsing import around_send, invoke, invoke_json, rehearse
-from tests.synthetic import add_attempt, add_review
+from tests.synthetic import add_attempt, add_review, make_contents
 
 
 def test_a_rejected_or_withdrawn_pass_is_not_shown_as_a_plain_pass(repo):
@@ -63,3 +66,21 @@ def test_every_option_with_a_value_refuses_two():
         if isinstance(command, click.Group):
             context = click.Context(command)
             waiting += [command.get_command(context, name) for name in command.list_commands(context)]
+
+
+def test_a_host_that_was_not_reached_is_named(repo):
+    contents = make_contents(repo, story="failed")
+    results = {"eu.shelf.example": "refused", "down.example": "unreachable", "docs.example": "passed"}
+    visits = tuple(Visit(host=host, port=443, result=results[host], connections=1) for host in results)
+    gateway = contents.evidence.gateway.model_copy(update={"visits": visits})
+    bundle = write_bundle(repo, replace(contents, evidence=replace(contents.evidence, gateway=gateway)))
+    rows = [
+        line.split() for line in invoke(repo, "show", bundle.run_id).stdout.splitlines() if ":443" in line
+    ]
+    assert rows == [["eu.shelf.example:443", "refused", "1"], ["down.example:443", "unreachable", "1"]]
+
+
+def test_findings_of_a_provider_or_an_attempt_lead_to_a_study(repo):
+    for name in ("Resend", add_attempt(repo).run_id):
+        words = invoke(repo, "findings", name, status=1).stderr
+        assert "counted over a study" in words and "bench plan" in words
