@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from bench.archive.catalog import job_of
-from bench.archive.records import StudyEntry
+from bench.archive.records import StudyEntry, read_studies
 from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.archive.spent import Whereabouts, find_elsewhere
@@ -14,6 +14,7 @@ from bench.model.condition import ConditionRef
 from bench.model.errors import BenchError
 from bench.model.provider import ProviderRef
 from bench.model.run_settings import SCRIPT
+from bench.study.choices import named_model
 from bench.study.state import Slot, StudyState, read_study_state
 
 
@@ -38,7 +39,7 @@ def due(repository: Repository, entry: StudyEntry, *, smoke: bool, shard: tuple[
     `shard` is (I, N), with I from 1 to N.
     """
     study = read_study_state(repository, entry)
-    return schedule(study, spent_elsewhere(repository, study), smoke=smoke, shard=shard)
+    return schedule(repository, study, spent_elsewhere(repository, study), smoke=smoke, shard=shard)
 
 
 def spent_elsewhere(repository: Repository, study: StudyState) -> dict[str, Whereabouts]:
@@ -47,6 +48,7 @@ def spent_elsewhere(repository: Repository, study: StudyState) -> dict[str, Wher
 
 
 def schedule(
+    repository: Repository,
     study: StudyState,
     elsewhere: Mapping[str, Whereabouts],
     *,
@@ -57,7 +59,7 @@ def schedule(
     if not slots:
         raise BenchError(
             f"Protocol {study.entry.spec.protocol.version} has no smoke attempts. "
-            f"Run `{run_command(study.entry, smoke=False)}`."
+            f"Run `{run_command(repository, study.entry, smoke=False)}`."
         )
     if shard:
         # By place in the plan, never by what is left, which differs between machines.
@@ -74,21 +76,34 @@ def schedule(
         ready = [slot for slot in open_slots if slot.planned.provider not in unsigned]
         wanted = {slot.planned.provider for slot in open_slots}
         holding = [slot for provider, slot in unsigned.items() if provider in wanted]
-    held = [_why_held(study.entry, slot) for slot in holding if slot.next_run_id not in elsewhere]
+    held = [_why_held(repository, study.entry, slot) for slot in holding if slot.next_run_id not in elsewhere]
     attempts = [_next_attempt(study.entry, slot) for slot in ready]
     return Schedule(attempts, [*_where_they_are(elsewhere), *held])
 
 
-def run_command(entry: StudyEntry, *, smoke: bool) -> str:
-    study, job = entry.spec, job_of(entry.spec.protocol.version)
-    is_own_open_job = "/" in job and not (SHIPPED / "protocols" / job).is_dir()
+def run_command(repository: Repository, entry: StudyEntry, *, smoke: bool) -> str:
+    return f"bench run --study {entry.command_name}" + " --smoke" * smoke + _flags(repository, entry)
+
+
+def publish_command(repository: Repository, entry: StudyEntry) -> str:
+    return f"bench publish {entry.command_name}" + _flags(repository, entry)
+
+
+def _flags(repository: Repository, entry: StudyEntry) -> str:
+    """What no plan stores, for the study or for all of its matrix."""
+    members = read_studies(repository).values() if entry.matrix else [entry]
+    studies = [each.spec for each in members if each.matrix == entry.matrix]
+    jobs = {job_of(study.protocol.version) for study in studies}
+    has_own_open_job = any("/" in job and not (SHIPPED / "protocols" / job).is_dir() for job in jobs)
+    lacks_endpoint = any(
+        study.own_endpoint and not named_model(repository, study.model_name, study.model).endpoint
+        for study in studies
+    )
     return (
-        f"bench run --study {entry.command_name}"
-        + " --smoke" * smoke
-        + " --sandbox local" * (study.agent == SCRIPT)  # So that the command works without Docker.
-        + " --script FILE" * (study.mode == "rehearsal" and is_own_open_job)
-        + " --endpoint URL" * (study.own_endpoint and not study.model_name)
-        + " --server URL" * study.own_server
+        " --sandbox local" * all(study.agent == SCRIPT for study in studies)  # To work without Docker.
+        + " --script FILE" * (entry.spec.mode == "rehearsal" and has_own_open_job)
+        + " --endpoint URL" * lacks_endpoint
+        + " --server URL" * entry.spec.own_server
     )
 
 
@@ -112,9 +127,9 @@ def _where_they_are(elsewhere: Mapping[str, Whereabouts]) -> Iterator[str]:
         yield f"{which} run, and a run ID never runs twice. The evidence is {where.place}. {way}"
 
 
-def _why_held(entry: StudyEntry, smoke: Slot) -> str:
+def _why_held(repository: Repository, entry: StudyEntry, smoke: Slot) -> str:
     held = f"The repetitions for {smoke.planned.provider} wait for"
-    run = f"`{run_command(entry, smoke=True)}`"
+    run = f"`{run_command(repository, entry, smoke=True)}`"
     if not smoke.attempts:
         return f"{held} a smoke attempt. Run {run}."
     last = smoke.attempts[-1]

@@ -132,9 +132,11 @@ def study_statuses(
     reports = {}
     for group in groups.values():
         spent = {study.entry.name: spent_elsewhere(repository, study) for study in group}
-        step = next_step(group, unpublished, ChainMap(*spent.values()))
+        step = next_step(repository, group, unpublished, ChainMap(*spent.values()))
         for study in group:
-            reports[study.entry.name] = _study_status(study, spent[study.entry.name], step, provenance)
+            reports[study.entry.name] = _study_status(
+                repository, study, spent[study.entry.name], step, provenance
+            )
     return [reports[study.entry.name] for study in studies]
 
 
@@ -158,7 +160,11 @@ def matrix_status(name: str, members: list[StudyStatus]) -> MatrixStatus:
 
 
 def _study_status(
-    study: StudyState, elsewhere: Mapping[str, Whereabouts], step: NextStep, provenance: Provenance
+    repository: Repository,
+    study: StudyState,
+    elsewhere: Mapping[str, Whereabouts],
+    step: NextStep,
+    provenance: Provenance,
 ) -> StudyStatus:
     spec, runs = study.entry.spec, provenance.runs_of(study)
     priced = [each for each in study.summaries if each.cost_usd is not None]
@@ -177,7 +183,8 @@ def _study_status(
         providers=[_provider_status(study, ref.name) for ref in spec.providers],
         attempts=[attempt_status(attempt) for attempt in study.smoke_attempts + study.attempts],
         missing=[planned.run_id for planned in study.missing],
-        waiting=schedule(study, elsewhere, smoke=False).waiting + _optional_replacements(study, elsewhere),
+        waiting=schedule(repository, study, elsewhere, smoke=False).waiting
+        + _optional_replacements(repository, study, elsewhere),
         next=step,
         mode=spec.mode,
         elsewhere={run_id: where.place for run_id, where in sorted(elsewhere.items())},
@@ -193,6 +200,7 @@ def _study_status(
 
 
 def next_step(
+    repository: Repository,
     studies: Sequence[StudyState],
     unpublished: Change | None,
     elsewhere: Mapping[str, Whereabouts] = MappingProxyType({}),
@@ -204,7 +212,7 @@ def next_step(
             return NextStep(where.command, "leads to attempts of this study that have run already")
     if any(planned.run_id in elsewhere for study in studies for planned in study.missing):
         return NextStep(f"bench plan NAME --from {name}", "starts afresh, as this study has lost evidence")
-    if steps := [_step_to_complete(study, elsewhere) for study in studies if not study.complete]:
+    if steps := [_step_to_complete(repository, study, elsewhere) for study in studies if not study.complete]:
         return min(steps, key=lambda step: step[0])[1]
     if unpublished and run_ids & unpublished.new_attempts:
         return NextStep(f"bench submit {name}", "prepares the pull request")
@@ -215,10 +223,12 @@ def next_step(
     return NextStep("bench site build", "builds the site with this study")
 
 
-def _step_to_complete(study: StudyState, elsewhere: Mapping[str, Whereabouts]) -> tuple[int, NextStep]:
+def _step_to_complete(
+    repository: Repository, study: StudyState, elsewhere: Mapping[str, Whereabouts]
+) -> tuple[int, NextStep]:
     """With its place in the order of the steps."""
     entry = study.entry
-    smoke, repeat = (run_command(entry, smoke=is_smoke) for is_smoke in (True, False))
+    smoke, repeat = (run_command(repository, entry, smoke=is_smoke) for is_smoke in (True, False))
     repetitions = NextStep(repeat, "runs the repetitions that are due")
     if not entry.spec.waits_for_sign_off and any(planned.repetition for planned in study.missing):
         return 0, repetitions
@@ -227,7 +237,7 @@ def _step_to_complete(study: StudyState, elsewhere: Mapping[str, Whereabouts]) -
     if study.unsigned:
         review = f"bench review --study {entry.command_name}"
         return 2, NextStep(review, "shows each smoke attempt for your sign-off")
-    if schedule(study, elsewhere, smoke=False).attempts:
+    if schedule(repository, study, elsewhere, smoke=False).attempts:
         return 3, repetitions
     return 4, NextStep(smoke, "runs a new smoke attempt where one is wanted")
 
@@ -244,10 +254,13 @@ def overall_step(studies: list[StudyStatus], attempts: list[AttemptStatus]) -> N
     return NextStep("bench plan trial --rehearse --agent script", "fixes a study that needs no account")
 
 
-def _optional_replacements(study: StudyState, elsewhere: Mapping[str, Whereabouts]) -> list[str]:
+def _optional_replacements(
+    repository: Repository, study: StudyState, elsewhere: Mapping[str, Whereabouts]
+) -> list[str]:
     return [
         f"{slot.attempts[-1].run_id} was a harness error and not the agent's. "
-        f"`{run_command(study.entry, smoke=False)}` runs a replacement, until a maintainer reviews."
+        f"`{run_command(repository, study.entry, smoke=False)}` runs a replacement, "
+        "until a maintainer reviews."
         for slot in study.open_slots
         if slot.attempts and not slot.is_smoke and slot.next_run_id not in elsewhere
     ]

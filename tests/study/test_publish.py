@@ -21,7 +21,8 @@ def test_a_rehearsed_study_is_published_in_three_sittings_and_nothing_runs_twice
     (repo.root / "notes.txt").write_text("mine")
     command = "publish", "Trial", "--sandbox", "local", "--script", "bare-fetch"
     first = cli(repo, *command, status=1)
-    assert "Witnessed requests" in first.stdout and "`bench publish trial` goes on" in first.stderr
+    assert "Witnessed requests" in first.stdout
+    assert "`bench publish trial --sandbox local` goes on" in first.stderr
     assert len(repo.run_ids()) == 1
     assert "2 attempts still to review" in cli(repo, *command, input=ACCEPT * 2 + "q\n", status=1).stderr
     last = cli(repo, *command, input=ACCEPT + "r\nIn doubt.\n")
