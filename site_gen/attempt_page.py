@@ -72,7 +72,7 @@ def write_attempt(writer: Writer, listing: Listing, opened: Opened | None, *, re
         template, own = "purged.html", {"manifest": read_manifest(source)[0]}
     else:
         template, own = "attempt.html", _evidence(writer, listing, opened, words.request.capitalize())
-        own |= attempt_context(repository, opened.bundle)
+        own |= attempt_context(repository, listing, opened)
     kind = {"live": "A live attempt", "lab": "A lab attempt", "rehearsal": "A rehearsal", None: "An attempt"}
     provider = (opened.provider if opened else repository.catalog.provider(row.provider).spec).title
     description = (

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from bench.archive.replays import read_replay, replay_paths
 from bench.archive.repository import Repository
-from bench.judge.drills import judge_drills
-from bench.model.bundle import Bundle
 from bench.model.drills import Drill, DrillRequest, DrillResult, DrillRun
 from bench.model.text import counted
 from bench.results.collection import StudyResults
 from bench.results.outcomes import DRILL_RESULTS, drill_result_of
-from bench.results.rows import Listing
+from bench.results.rows import Listing, Opened
 from bench.study.replay import judge_replay
 
 _MOST_REPLAYS = 10
@@ -66,24 +64,20 @@ def _cell(drill: Drill, listings: list[Listing]) -> DrillCell:
         found.append((result, recovered, state.run_id))
     found.sort(key=lambda each: (DRILL_RESULTS.index(each[0]), each[1]))
     results = list(Counter(result for result, _, _ in found).items())
-    return DrillCell(
-        drill, len(found), results, sum(each[1] for each in found), found[0][2] if found else None
-    )
+    recoveries = sum(recovered for _, recovered, _ in found)
+    return DrillCell(drill, len(found), results, recoveries, found[0][2] if found else None)
 
 
-def attempt_context(repository: Repository, bundle: Bundle) -> dict[str, object]:
+def attempt_context(repository: Repository, listing: Listing, opened: Opened) -> dict[str, object]:
     """For `drills/attempt.html`. Replays come newest first."""
-    evidence, ref = bundle.contents.evidence, bundle.attempt.provider
-    plan, log = repository.catalog.protocol(bundle.attempt.protocol.version).spec.drills, evidence.drills
-    views: list[DrillView] = []
+    assert listing.state.summary
+    evidence, ref = opened.bundle.contents.evidence, opened.bundle.attempt.provider
+    plan, log, views = opened.protocol.drills, evidence.drills, []
     if plan and log:
         drills, runs = {drill.id: drill for drill in plan.drills}, {run.id: run for run in log.runs}
-        views = [
-            _view(drills[result.id], result, runs[result.id])
-            for result in judge_drills(plan, log)
-            if result.id in runs
-        ]
-    records = map(read_replay, replay_paths(repository, bundle.run_id)[: -_MOST_REPLAYS - 1 : -1])
+        results = (result for result in listing.state.summary.drills if result.id in runs)
+        views = [_view(drills[result.id], result, runs[result.id]) for result in results]
+    records = map(read_replay, replay_paths(repository, listing.row.run_id)[: -_MOST_REPLAYS - 1 : -1])
     replays = [(each, judge_replay(plan, evidence, each.newest, each.original)) for each in records]
     return {
         "drill_plan": plan,
@@ -95,15 +89,12 @@ def attempt_context(repository: Repository, bundle: Bundle) -> dict[str, object]
 
 
 def _view(drill: Drill, result: DrillResult, run: DrillRun) -> DrillView:
-    events, delivered = [], 0
-    for request in run.requests:
-        events.append(
-            TimelineEntry(request, _tone(request, delivered), _answer(request), _effect(request, delivered))
-        )
-        delivered += request.delivered
-    return DrillView(
-        drill, result, run, events, max(run.seconds, 1, *(each.seconds for each in run.requests))
-    )
+    events, before = [], 0
+    for each in run.requests:
+        events.append(TimelineEntry(each, _tone(each, before), _answer(each), _effect(each, before)))
+        before += each.delivered
+    span = max(run.seconds, 1, *(request.seconds for request in run.requests))
+    return DrillView(drill, result, run, events, span)
 
 
 def _tone(request: DrillRequest, delivered_before: int) -> str:

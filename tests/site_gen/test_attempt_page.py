@@ -23,14 +23,19 @@ from tests.support import new_repository
 from tests.synthetic import START, add_attempt, add_study, make_contents
 
 
-def publish(repo, contents, **parts):
-    """The page of these contents after a change, which the judge has seen."""
+def store(repo, contents, **parts):
+    """Writes these contents after a change, which the judge has seen. Returns the folder of their page."""
     contents = changed(contents, **parts)
     attempt, catalog = contents.evidence.attempt, repo.catalog
     specs = catalog.protocol(attempt.protocol.version).spec, catalog.provider(attempt.provider.name).spec
     write_bundle(repo, dataclasses.replace(contents, verdict=judge(*specs, contents.evidence)))
+    return f"attempts/{attempt.run_id}"
+
+
+def publish(repo, contents, **parts):
+    folder = store(repo, contents, **parts)
     pages = data_pages(repo)
-    return pages, pages(f"attempts/{attempt.run_id}")
+    return pages, pages(folder)
 
 
 def test_the_send_that_decided_is_among_those_shown(repo):
@@ -44,20 +49,19 @@ def test_the_send_that_decided_is_among_those_shown(repo):
     assert "Request 6 POST /emails Decided the verdict Reply HTTP 200, accepted" in seen
 
 
-@pytest.mark.parametrize(
-    "failing", ["not ok 41 - sends once", "  \u2716 sends once", " FAIL  a.js > sends once"]
-)
-def test_the_failing_test_is_shown_and_the_whole_output_is_linked(repo, failing):
-    passing = "\x1b[32mok - keeps the subject\x1b[39m\n" * 200
-    run = TestRun(exit_code=1, seconds=1, output=f"{passing}\x1b[31m{failing}\x1b[39m\n{passing}# fail 1\n")
-    contents = make_contents(repo)
-    pages, page = publish(repo, contents, workspace={"tests": run})
-    assert "sends once" in page.section("tests") and "# fail 1" in page.section("tests")
-    assert "tests.txt" in page.links
-    assert (
-        pages.file(f"attempts/{contents.evidence.attempt.run_id}/tests.txt").count("keeps the subject") == 400
-    )
-    assert "x1b" not in page.source
+def test_the_failing_test_is_shown_and_the_whole_output_is_linked(repo):
+    passing, folders = "\x1b[32mok - keeps the subject\x1b[39m\n" * 200, []
+    for failing in ("not ok 41 - sends once", "  \u2716 sends once", " FAIL  a.js > sends once"):
+        output = f"{passing}\x1b[31m{failing}\x1b[39m\n{passing}# fail 1\n"
+        run = TestRun(exit_code=1, seconds=1, output=output)
+        folders.append(store(repo, make_contents(repo, seed=failing), workspace={"tests": run}))
+    pages = data_pages(repo)
+    for folder in folders:
+        page = pages(folder)
+        assert "sends once" in page.section("tests") and "# fail 1" in page.section("tests")
+        assert "tests.txt" in page.links
+        assert pages.file(f"{folder}/tests.txt").count("keeps the subject") == 400
+        assert "x1b" not in page.source
 
 
 def test_a_finding_links_to_its_place_and_colours_are_dropped(repo):
@@ -146,13 +150,17 @@ def test_the_commands_that_other_pages_print_run(repo):
         invoke(repo, *shlex.split(line)[1:])
 
 
-@pytest.mark.parametrize("script", ["gives-up", "needs-a-guide", "mine.sh"])
-def test_a_script_that_the_command_cannot_find_is_said_to_be_missing(repo, script):
-    contents = make_contents(repo, rehearsal=True)
-    agent = contents.evidence.attempt.agent.model_copy(update={"script": script})
-    _, page = publish(repo, contents, attempt={"agent": agent})
-    assert page.commands[-1].endswith(f"--script {script}")
-    assert ("not part of the bundle" in page.text) == (shipped_script(script) is None)
+def test_a_script_that_the_command_cannot_find_is_said_to_be_missing(repo):
+    folders = {}
+    for script in ("gives-up", "needs-a-guide", "mine.sh"):
+        contents = make_contents(repo, rehearsal=True, seed=script)
+        agent = contents.evidence.attempt.agent.model_copy(update={"script": script})
+        folders[script] = store(repo, contents, attempt={"agent": agent})
+    pages = data_pages(repo)
+    for script, folder in folders.items():
+        page = pages(folder)
+        assert page.commands[-1].endswith(f"--script {script}")
+        assert ("not part of the bundle" in page.text) == (shipped_script(script) is None)
 
 
 def test_a_lab_attempt_is_repeated_as_one(repo):

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import threading
@@ -21,6 +22,10 @@ IS_ON_TOP = """(link) => {
   const box = link.getBoundingClientRect();
   return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) === link;
 }"""
+TINY_INDEX = {
+    "config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {"title": {"boost": 1}}},
+    "docs": [{"location": "index.html", "title": "Home", "text": "Results"}],
+}
 PHONE = {"width": 360, "height": 640}
 POSTMARK_ATTEMPTS = 8  # In the studies winter and drilled.
 ATTEMPT = run_id_of("postmark", ("winter", 2), START.replace(day=START.day + 1))
@@ -32,7 +37,7 @@ FOLDERS += [
     "protocols/2.0.0",
     *(f"attempts/{name}" for name in (ATTEMPT, HOSTILE_ID, PURGED_ID)),
 ]
-PAGES = ["index.html", "method.html", "commands.html", *(f"{folder}/index.html" for folder in FOLDERS)]
+PAGES = ["index.html", "models.html", "commands.html", *(f"{folder}/index.html" for folder in FOLDERS)]
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -41,14 +46,14 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 class WithoutSearch(QuietHandler):
-    """Each page that loads spends a second on indexing the manual, so here the index is empty."""
+    """Each page that loads spends a second on indexing the manual, so here the index has one entry."""
 
     def do_GET(self):
         if not self.path.endswith("/search_index.json"):
             return super().do_GET()
         self.send_response(200)
         self.end_headers()
-        return self.wfile.write(b'{"config": {"lang": ["en"], "separator": " ", "pipeline": []}, "docs": []}')
+        return self.wfile.write(json.dumps(TINY_INDEX).encode())
 
 
 def serving(site, handler):
@@ -240,8 +245,10 @@ def test_at_1024_a_providers_page_shows_the_reason_without_scrolling(open_tab, a
         expect(tab.get_by_text("Key leaked").first).to_be_visible()
 
 
-def test_on_a_phone_a_files_whole_name_is_shown(open_tab, address):
+def test_on_a_phone_a_files_whole_name_is_shown_and_a_command_has_the_width(open_tab, address):
     tab = open_tab(address, viewport=PHONE)
+    tab.goto("studies/winter/index.html")
+    assert boxes(tab, "pre.command")[0]["width"] > 0.75 * PHONE["width"]
     tab.goto(f"attempts/{HOSTILE_ID}/index.html")
     cut = tab.locator("#files summary code").evaluate_all(
         "all => all.map((e) => e.scrollWidth > e.clientWidth)"

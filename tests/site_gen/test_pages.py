@@ -122,23 +122,24 @@ def fetch(address):
     return {"trace": {"events": (tool(1, "fetch", address),)}}
 
 
-@pytest.mark.parametrize(
-    ("change", "flagged"),
-    [
-        (visit("Owner.Example"), True),
-        (fetch("https://owner.example/agent-bench/method.html"), True),
-        (fetch("https://raw.githubusercontent.com/Owner/agent-bench/main/README.md"), True),
-        (fetch("git@github.com:owner/agent-bench.git"), True),
-        (visit("github.com"), False),
-        (fetch("https://github.com/owner/agent-bench-two"), False),
-    ],
-)
-def test_meeting_the_benchmark_is_flagged(repo, change, flagged):
+def test_meeting_the_benchmark_is_flagged(repo):
+    cases = {
+        "resend": (visit("Owner.Example"), True),
+        "loops": (fetch("https://owner.example/agent-bench/method.html"), True),
+        "nylas": (fetch("https://raw.githubusercontent.com/Owner/agent-bench/main/README.md"), True),
+        "mailgun": (fetch("git@github.com:owner/agent-bench.git"), True),
+        "postmark": (visit("github.com"), False),
+        "sendgrid": (fetch("https://github.com/owner/agent-bench-two"), False),
+    }
     (repo.root / "bench.toml").write_text(SETTINGS)
-    bundle = write_bundle(repo, changed(make_contents(repo), **change))
+    run_ids = {
+        name: write_bundle(repo, changed(make_contents(repo, name), **change)).run_id
+        for name, (change, _) in cases.items()
+    }
     page = data_pages(repo)
-    for folder in (f"attempts/{bundle.run_id}", "providers/resend"):
-        assert ("May have seen this benchmark" in page(folder).text) == flagged
+    for name, (_, flagged) in cases.items():
+        for folder in (f"attempts/{run_ids[name]}", f"providers/{name}"):
+            assert ("May have seen this benchmark" in page(folder).text) == flagged, folder
 
 
 def test_notes_follow_from_the_data(repo):

@@ -1,14 +1,15 @@
 """Pages say no more and no less than the records do."""
 
+import json
 import re
 import shlex
+from itertools import product
 
 import feedparser
 import pytest
 
 from bench.archive.conditions import read_condition
 from bench.archive.files import write_whole
-from bench.model.parsing import json_object
 from bench.results.caveats import manual_table
 from site_gen import card
 from site_gen.build import build_site
@@ -18,7 +19,7 @@ from tests.rehearsing import invoke, invoke_json
 from tests.results.matrices import add_matrix
 from tests.site_gen.reading import Page, data_pages
 from tests.site_gen.showcase import SETTINGS, withdraw
-from tests.site_gen.test_attempt_page import publish
+from tests.site_gen.test_attempt_page import store
 from tests.support import PROJECT, PROTOCOL
 from tests.synthetic import add_review, add_study, make_contents
 
@@ -83,32 +84,31 @@ def test_whose_word_a_result_rests_on_goes_wherever_it_does(repo, monkeypatch):
     assert "Something else" not in data_pages(repo)("studies/one/comparison").text
 
 
-@pytest.mark.parametrize("protocol", ["2.0.0", PROTOCOL])
-@pytest.mark.parametrize(
-    ("change", "label"),
-    [(None, "Nothing sent"), ({"reply": None}, "No reply from the provider")],
-)
-def test_only_a_provider_that_answered_is_said_to_have_refused(repo, protocol, change, label):
-    contents = make_contents(repo, protocol=protocol)
-    sends = tuple(send.model_copy(update=change) for send in contents.evidence.gateway.sends if change)
-    pages, page = publish(repo, contents, gateway={"exchanges": sends}, workspace={"result_record": None})
-    assert label in page.section("checks")
-    assert "Not accepted by" not in page.text + pages("attempts").text + pages("providers/resend").text
-
-
-@pytest.mark.parametrize(
-    ("stories", "sentence"),
-    [
-        ({"resend": ["failed"] * 3}, "Resend passed 0 of 3."),
-        ({"resend": PASSES}, "Resend passed 3 of 3."),
-        ({"resend": ["failed"] * 3, "loops": ["failed"] * 3}, "No provider passed."),
-    ],
-)
-def test_nobody_is_first_alone_or_without_a_pass(repo, stories, sentence):
-    add_study(repo, "one", stories)
+def test_only_a_provider_that_answered_is_said_to_have_refused(repo):
+    changes, labels = {"Nothing sent": None, "No reply from the provider": {"reply": None}}, {}
+    for protocol, (label, change) in product(("2.0.0", PROTOCOL), changes.items()):
+        contents = make_contents(repo, protocol=protocol, seed=(protocol, label))
+        sends = tuple(send.model_copy(update=change) for send in contents.evidence.gateway.sends if change)
+        labels[store(repo, contents, gateway={"exchanges": sends}, workspace={"result_record": None})] = label
     pages = data_pages(repo)
-    assert sentence in pages("studies/one").text
-    for folder in ("studies/one", "providers/resend"):
+    for folder, label in labels.items():
+        assert label in pages(folder).section("checks")
+    for folder in (*labels, "attempts", "providers/resend"):
+        assert "Not accepted by" not in pages(folder).text
+
+
+def test_nobody_is_first_alone_or_without_a_pass(repo):
+    studies = {
+        "none": ({"resend": ["failed"] * 3}, "Resend passed 0 of 3."),
+        "all": ({"resend": PASSES}, "Resend passed 3 of 3."),
+        "neither": ({"resend": ["failed"] * 3, "loops": ["failed"] * 3}, "No provider passed."),
+    }
+    for name, (stories, _) in studies.items():
+        add_study(repo, name, stories)
+    pages = data_pages(repo)
+    for name, (_, sentence) in studies.items():
+        assert sentence in pages(f"studies/{name}").text
+    for folder in (*(f"studies/{name}" for name in studies), "providers/resend"):
         places = re.findall(r'<td class="place"[^>]*>(.*?)</td>', pages(folder).source)
         assert places and all("Unranked" in place for place in places)
     assert all(row["rank"] == "" for row in pages.table("rankings") if row["passes"] == "0")
@@ -150,18 +150,17 @@ def test_no_page_shows_raw_backticks_or_an_unfilled_template(site):
         assert "{{" in template.partition("The template from which")[2].partition("</details>")[0]
 
 
-@pytest.mark.parametrize("name", ["display-name-blocked", "sms-drops-run-id"])
 @pytest.mark.slow
-def test_the_command_beside_a_control_gives_its_row(repo, name):
+def test_the_command_beside_a_control_gives_its_row(repo):
     write_whole(repo.controls, (PROJECT / "data" / "controls.json").read_bytes())
     pages = data_pages(repo)
-    published = [
-        row for row in json_object(pages.file("controls/controls.json"))["results"] if row["name"] == name
-    ]
-    commands = [shlex.split(line) for line in pages("controls").commands if name in line.split()]
-    assert len(commands) == len(published) and f"{name}.sh.txt" in pages("controls").links
-    [attempt] = invoke_json(repo, *commands[0][1:])["attempts"]
-    assert {key: attempt[key] for key in ("outcome", "failed_checks")} == published[0]["actual"]
+    page, rows = pages("controls"), json.loads(pages.file("controls/controls.json"))["results"]
+    for name in ("display-name-blocked", "sms-drops-run-id"):
+        published = [row for row in rows if row["name"] == name]
+        commands = [shlex.split(line) for line in page.commands if name in line.split()]
+        assert len(commands) == len(published) and f"{name}.sh.txt" in page.links
+        [attempt] = invoke_json(repo, *commands[0][1:])["attempts"]
+        assert {key: attempt[key] for key in ("outcome", "failed_checks")} == published[0]["actual"]
 
 
 def test_the_pages_on_taking_part_give_the_repository_and_say_to_fork_it(site):
