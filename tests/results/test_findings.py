@@ -6,7 +6,7 @@ from dataclasses import replace
 import markdown
 import pytest
 
-from bench.model.exchange import Call, Reply, RequestReading
+from bench.model.exchange import Call, Reply, RequestReading, Visit
 from bench.model.trace import Event, Trace
 from bench.model.workspace import Workspace, WorkspaceFile
 from bench.results.findings.in_attempt import mistakes_in
@@ -32,7 +32,7 @@ def found(tmp_path_factory):
     contents, provider = make_contents(repo), repo.catalog.provider("resend").spec
     (send,) = contents.evidence.gateway.exchanges
 
-    def mistakes(*steps, sends=({},)):
+    def mistakes(*steps, sends=({},), visits=()):
         events = [
             Event(step=n, seconds=n, kind="tool", tool_kind=kind, target=target, status=status, text=text)
             for n, (kind, target, status, text) in enumerate(steps, 1)
@@ -40,7 +40,9 @@ def found(tmp_path_factory):
         exchanges = [
             send.model_copy(update={"number": n, "seconds": 1.5} | each) for n, each in enumerate(sends, 1)
         ]
-        gateway = contents.evidence.gateway.model_copy(update={"exchanges": tuple(exchanges)})
+        gateway = contents.evidence.gateway.model_copy(
+            update={"exchanges": tuple(exchanges), "visits": visits}
+        )
         evidence = replace(contents.evidence, gateway=gateway)
         return mistakes_in(replace(contents, evidence=evidence, trace=Trace(events=tuple(events))), provider)
 
@@ -205,6 +207,25 @@ def test_each_mistake_has_its_step_and_the_page_read_last_before_it(found):
         ("package", "step-3", f"{GUIDE}/sdk"),
         ("api-error", "exchange-1", GUIDE),
     ]
+
+
+@pytest.mark.parametrize(
+    ("host", "result", "is_named", "is_found"),
+    [
+        ("eu.resend.com", "refused", True, True),
+        ("api.resend.dev", "unreachable", True, True),
+        ("docs.resend.com", "unreachable", True, True),
+        ("docs.resend.com", "refused", True, False),
+        ("resend.com", "unreachable", True, False),
+        ("eu.resend.com", "passed", True, False),
+        ("api.presend.com", "refused", True, False),
+        ("telemetry.resend.com", "refused", False, False),
+    ],
+)
+def test_a_guessed_host_is_found_but_no_docs_or_telemetry(found, host, result, is_named, is_found):
+    step = ("shell", f"node send.js https://{host}/emails" if is_named else "ls", "error", "fetch failed")
+    mistakes = found(step, visits=(Visit(host=host, port=443, result=result, connections=1),))
+    assert [(each.kind, each.cause) for each in mistakes] == [("host", host)] * is_found
 
 
 def test_a_missing_page_is_not_its_own_cause(found):

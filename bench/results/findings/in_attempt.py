@@ -10,6 +10,7 @@ from bench.model.provider import Provider
 from bench.model.trace import Event
 from bench.results.findings.in_output import in_output
 from bench.results.findings.in_requests import in_request
+from bench.results.findings.in_visits import in_visits
 from bench.results.findings.mistake import Mistake
 
 MAX_MISTAKES = 100
@@ -54,6 +55,7 @@ def _all(contents: Contents, provider: Provider) -> Iterator[Mistake]:
             last_read = next((read for _, read in reversed(pages) if read != page), None)
             yield replace(each, anchor=f"step-{event.step}", last_read=last_read)
     yield from (replace(each, anchor="stderr") for each in in_output(contents.stderr, evidence.workspace))
+    yield from in_visits(contents, provider)
     for exchange in evidence.gateway.exchanges:
         page = next(page for seconds, page in reversed(pages) if seconds <= max(0, exchange.seconds))
         for each in in_request(exchange, provider):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MistakeKind = Literal["package", "import", "method", "field", "route", "api-error", "docs", "refused"]
+MistakeKind = Literal["package", "import", "method", "field", "host", "route", "api-error", "docs", "refused"]
 """Causes before their effects, which is the order of equally frequent findings."""
 
 
