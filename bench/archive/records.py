@@ -34,6 +34,8 @@ class StudyEntry:
     path: Path
     matrix: str | None = None
     """Its matrix's name, which is unique too: with a part of its hash if an earlier plan has that name."""
+    matrix_plans: tuple[Study, ...] = ()
+    """Those of its matrix that are here, with its own."""
 
     @property
     def command_name(self) -> str:
@@ -52,8 +54,7 @@ def read_study(repository: Repository, name: str) -> StudyEntry:
 
 def read_study_file(path: Path) -> StudyEntry:
     spec = read_record(Study, path)
-    matrix = spec.matrix.name if spec.matrix else None
-    return StudyEntry(spec.name, spec, sha256_of(read_bytes(path)), path, matrix)
+    return StudyEntry(spec.name, spec, sha256_of(read_bytes(path)), path)
 
 
 def by_name(entries: Iterable[StudyEntry]) -> dict[str, StudyEntry]:
@@ -61,6 +62,7 @@ def by_name(entries: Iterable[StudyEntry]) -> dict[str, StudyEntry]:
     ordered = sorted(entries, key=lambda entry: (entry.spec.planned_at, entry.path.name))
     taken = {entry.path.stem for entry in ordered}
     matrices: dict[MatrixLink | None, str] = {}
+    plans: dict[MatrixLink | None, tuple[Study, ...]] = {}
     named: dict[str, StudyEntry] = {}
     for entry in ordered:
         if (link := entry.spec.matrix) and link not in matrices:
@@ -68,9 +70,10 @@ def by_name(entries: Iterable[StudyEntry]) -> dict[str, StudyEntry]:
             while matrices[link] in taken:
                 matrices[link] += f"-{link.sha256[:8]}"
             taken.add(matrices[link])
+            plans[link] = tuple(each.spec for each in ordered if each.spec.matrix == link)
         name = entry.path.stem if entry.spec.name in taken else entry.spec.name
         taken.add(name)
-        named[name] = replace(entry, name=name, matrix=matrices.get(link))
+        named[name] = replace(entry, name=name, matrix=matrices.get(link), matrix_plans=plans.get(link, ()))
     return named
 
 

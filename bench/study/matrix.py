@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+from bench.archive.matrices import read_plans
 from bench.archive.records import StudyEntry, add_study
 from bench.archive.repository import Repository
 from bench.model.errors import BenchError, NotReady, collect_into
@@ -47,7 +48,9 @@ def plan_matrix(
         link = MatrixLink(name=name, members=tuple(names), sha256=hash_of_members(studies))
         shared = {"matrix": link, "planned_at": studies[0].planned_at}
         studies = [s.model_copy(update=shared | {"name": n}) for s, n in zip(studies, names, strict=True)]
-    return tuple(add_study(repository, study) for study in studies)
+    for study in studies:
+        add_study(repository, study)
+    return read_plans(repository, name).members
 
 
 def matrix_problems(members: Sequence[Study]) -> list[str]:

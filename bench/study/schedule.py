@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from bench.archive.catalog import job_of
-from bench.archive.records import StudyEntry, read_studies
+from bench.archive.records import StudyEntry
 from bench.archive.repository import Repository
 from bench.archive.shipped import SHIPPED
 from bench.archive.spent import Whereabouts, find_elsewhere
@@ -91,8 +91,7 @@ def publish_command(repository: Repository, entry: StudyEntry) -> str:
 
 def _flags(repository: Repository, entry: StudyEntry) -> str:
     """What no plan stores, for the study or for all of its matrix."""
-    members = read_studies(repository).values() if entry.matrix else [entry]
-    studies = [each.spec for each in members if each.matrix == entry.matrix]
+    studies = entry.matrix_plans or [entry.spec]
     jobs = {job_of(study.protocol.version) for study in studies}
     has_own_open_job = any("/" in job and not (SHIPPED / "protocols" / job).is_dir() for job in jobs)
     lacks_endpoint = any(

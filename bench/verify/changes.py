@@ -48,11 +48,13 @@ def _may_change(name: str, *, removed: bool) -> bool:
 
 
 def check_addresses(change: Change, plans: Collection[StudyEntry], faults: FileFaults) -> None:
+    if not (new := [entry for entry in plans if change.adds(entry.path)]):
+        return
     published = {entry.path: entry for entry in plans if not change.adds(entry.path)}
     for path, spec in change.read_gained(Study, change.repository.studies).items():
         published[path] = StudyEntry(spec.name, spec, "", path)
     before = by_name(published.values())
-    for added in (entry for entry in plans if change.adds(entry.path)):
+    for added in new:
         after = {entry.path: entry for entry in by_name((published | {added.path: added}).values()).values()}
         for holder in before.values():
             for name in {holder.name, holder.matrix} - {after[holder.path].name, after[holder.path].matrix}:

@@ -106,6 +106,16 @@ def test_what_the_base_gained_meanwhile_is_not_removed(repo):
     cli(repo, "verify", *BASE)
 
 
+def test_a_newer_plan_on_the_base_does_not_stop_a_change_that_adds_none(repo):
+    git(repo.root, "branch", "proposal")
+    repo.studies.mkdir(parents=True)
+    (repo.studies / "later-00000000.json").write_text('{"format": 99}')
+    commit_all(repo)
+    git(repo.root, "switch", "proposal")
+    synthetic.add_attempt(repo)
+    cli(repo, "verify", *BASE)
+
+
 @pytest.mark.parametrize("base", ["nowhere", "--output=x", ""])
 def test_an_unknown_base_says_what_to_give(repo, base):
     assert "another --base" in cli(repo, "verify", f"--base={base}", status=1).stderr
