@@ -11,7 +11,7 @@ from bench.archive.conditions import read_planned
 from bench.archive.git import commit_obstacle
 from bench.archive.prompts import render_prompt
 from bench.archive.repository import Repository
-from bench.archive.versions import seal_state
+from bench.archive.versions import freeze_command, seal_state
 from bench.attempt.ready import ReadyAttempt
 from bench.attempt.sandboxes import docker_factory, local_factory
 from bench.batch.model_access import model_access
@@ -186,4 +186,5 @@ def _changed(entry: ProtocolEntry | ProviderEntry, planned: str, batch: Batch) -
     elif entry.sha256 != planned:
         yield f"{entry.path} changed after these attempts were planned. Restore it, or plan again."
     elif found == "draft" and (mode == "live" or (mode == "lab" and batch.options.study)):
-        yield f"{entry.path} is a draft, which no live run or lab study may use. Run `bench protocol freeze`."
+        command = freeze_command([entry])
+        yield f"{entry.path} is a draft, which no live run or lab study may use. Run `{command}`."

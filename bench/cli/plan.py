@@ -76,7 +76,7 @@ def plan(name: str, earlier: str | None, detect: str | None, as_json: bool, **ch
     if first.matrix:
         say_matrix(first.matrix.name, entries)
     else:
-        say_plan(first.name, first)
+        say_plan(entries[0])
     place = repo.studies if first.matrix else entries[0].path
     say(f"Planned {counted(cost.attempts, 'attempt')} in {place.relative_to(repo.root)}.")
     for sentence in cost.sentences():

@@ -45,7 +45,8 @@ def status(name: str | None, study: str | None, as_json: bool) -> None:
             say_matrix(plans.name, plans.members)
             _say_members(matrix_status(plans.name, reports))
         else:
-            _say_study(plans.members[0].spec, reports[0])
+            say_plan(plans.members[0])
+            _say_study(reports[0])
         say_step(report.next)
         return
     states = read_attempt_states(repo)
@@ -82,15 +83,16 @@ def say_step(step: "NextStep") -> None:
     say(f"\nNext: {step.command}\n      ({step.why})")
 
 
-def say_plan(name: str, spec: "Study") -> None:
-    say(f"Study {name} ({spec.mode}), protocol {spec.protocol.version}, in {spec.language}")
+def say_plan(entry: "StudyEntry") -> None:
+    spec = entry.spec
+    say(f"Study {entry.name} ({spec.mode}), protocol {spec.protocol.version}, in {spec.language}")
     say(f"Agent: {_agent(spec)}")
     providers = ", ".join(ref.name for ref in spec.providers)
     say(f"Providers: {providers}; {counted(spec.repetitions, 'repetition')} each")
     if spec.own_endpoint:
         say("The model runs at the operator's own endpoint, so nobody else can tell what answers.")
     if spec.matrix:
-        say(f"It is one of the {len(spec.matrix.members)} studies of the matrix {spec.matrix.name}.")
+        say(f"It is one of the {len(spec.matrix.members)} studies of the matrix {entry.matrix}.")
     _say_terms(spec)
 
 
@@ -162,8 +164,7 @@ def _say_studies(studies: "Sequence[StudyStatus]") -> None:
     )
 
 
-def _say_study(spec: "Study", report: "StudyStatus") -> None:
-    say_plan(report.name, spec)
+def _say_study(report: "StudyStatus") -> None:
     say()
     say_table(
         ["Provider", "Smoke", "Planned", "Done", "Reviewed", "Outcomes"],

@@ -175,3 +175,9 @@ def test_a_currency_is_a_known_code_in_any_letter_case(repo, typed, code):
     else:
         with pytest.raises(NotReady, match=r"^BENCH_CURRENCY is not a currency"):
             read_account(protocol, stripe, variables)
+
+
+def test_a_draft_is_refused_with_the_command_that_freezes_it(repo):
+    invoke(repo, "protocol", "new", "2.7.0")
+    words = invoke(repo, "run", "resend", "--protocol", "2.7.0", "--sandbox", "local", status=1).stderr
+    assert "`bench protocol freeze 2.7.0`" in words
