@@ -53,7 +53,7 @@ def filled(template: Any, values: Mapping[str, Any], sent: Any = None) -> Any:
         if echo := ECHO.fullmatch(text):
             return find_or_none(echo[2], sent)
         if number := re.fullmatch(r"\{(\w+):integer\}", text):
-            return int(TYPES["integer"].parse(values.get(number[1], "")) or 0)
+            return int(TYPES["integer"].parse(str(values.get(number[1], ""))) or 0)
         known = {**values, "uuid": str(uuid.uuid4())}
         if _SLOT.fullmatch(text):
             return known.get(text[1:-1], text)

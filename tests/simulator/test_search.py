@@ -8,7 +8,7 @@ def test_the_id_that_a_program_may_report_is_the_one_that_the_search_showed():
     search = Search(
         path="/events",
         body={"events": "{items}", "total": "{count}"},
-        item={"id": "{alnum:20}", "subject": "{subject}", "at": "{sent_epoch}"},
+        item={"id": "{alnum:20}", "subject": "{subject}", "at": "{sent_epoch:integer}"},
         message_ids="body.events[].id",
         source="https://docs.example/events",
     )
