@@ -274,6 +274,19 @@ def test_the_keyboard_skips_to_the_content_and_opens_the_manuals_menu(open_tab, 
         assert link.evaluate(IS_ON_TOP)
 
 
+def test_without_scripts_a_focused_link_is_on_view(open_tab, address):
+    tab = open_tab(address, viewport={"width": 1280, "height": 700}, java_script_enabled=False)
+    tab.goto("models.html")
+    (last := tab.locator(".md-sidebar--primary a").last).focus()
+    assert last.evaluate(IS_ON_TOP)
+
+    tab.goto("attempts/index.html")
+    link = tab.locator("#attempts [data-label=Study] > a").nth(20)
+    link.evaluate("(link) => scrollBy(0, link.getBoundingClientRect().top - 10)")
+    link.focus()
+    assert link.evaluate(IS_ON_TOP)
+
+
 def test_copy_takes_the_commands_without_their_prompts(open_tab, address):
     tab = open_tab(address, permissions=["clipboard-read", "clipboard-write"])
     tab.goto("site.html")
