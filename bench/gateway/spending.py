@@ -11,6 +11,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from bench.model.attempt import Fault
+from bench.model.text import dollars
 from bench.model.usage import DEFAULT_ATTEMPT_USD
 
 FIRST_COST_SECONDS = 30.0
@@ -90,9 +91,8 @@ class Allowance:
     async def admit(self, model: str) -> Fault | None:
         """Why the attempt must stop. If it need not, the request must be charged when it ends."""
         if not await self._own.admit(model):
-            detail = (
-                f"The attempt was stopped at ${self._own.spent:.2f}; its limit is ${self._own.limit:.2f}."
-            )
+            spent, limit = dollars(self._own.spent), dollars(self._own.limit)
+            detail = f"The attempt was stopped at {spent}; its limit is {limit}."
             if self._limits.is_planned:
                 return Fault(cause="cost-limit", party="agent", detail=detail)
             return Fault(cause="default-cost-limit", party="harness", detail=f"{detail} {_RAISE_IT}")
@@ -110,5 +110,6 @@ class Allowance:
         self._run.charge(model, cost)
 
     def run_fault(self) -> Fault:
-        detail = f"The run has spent ${self._run.spent:.2f}, and --max-cost is ${self._run.limit:.2f}."
+        spent, limit = dollars(self._run.spent), dollars(self._run.limit)
+        detail = f"The run has spent {spent}, and --max-cost is {limit}."
         return Fault(cause="max-cost", party="harness", detail=detail)
