@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bench.archive.changes import Change
 from bench.archive.repository import Repository
 from bench.model.markdown import code_span, table
-from bench.model.text import counted
+from bench.model.text import counted, dollars
 from bench.study.effects import effects_of, rate
 from bench.study.provenance import Provenance
 from bench.study.review_text import describe_mode
@@ -92,7 +92,7 @@ def _study_text(study: StudyState, provenance: Provenance) -> str:
     if spec.own_endpoint:
         facts.append("The model ran at the operator's own endpoint, so nobody else can tell what answered.")
     if spec.max_attempt_cost:
-        facts.append(f"An attempt fails once it has cost ${spec.max_attempt_cost:,.2f}.")
+        facts.append(f"An attempt fails once it has cost {dollars(spec.max_attempt_cost)}.")
     if spec.conditions:
         facts.append(f"Conditions: {', '.join(each.name for each in spec.conditions)}")
     if old := sum(summary.attempt.format == 1 for summary in study.summaries):

@@ -14,6 +14,7 @@ from bench.model.attempt import Attempt
 from bench.model.errors import BenchError
 from bench.model.run_settings import RunSettings
 from bench.model.study import Study, provider_of
+from bench.model.text import dollars
 from bench.model.usage import DEFAULT_ATTEMPT_USD
 from bench.study.choices import named_model
 
@@ -43,14 +44,14 @@ class Outlook:
     def sentences(self, max_cost: float | None = None) -> list[str]:
         lines = []
         if self.likely_usd is not None:
-            lines.append(f"That may cost about ${self.likely_usd:,.2f}, going by earlier attempts here.")
+            lines.append(f"That may cost about {dollars(self.likely_usd)}, going by earlier attempts here.")
         if max_cost is not None:
-            lines.append(f"The run stops once ${max_cost:,.2f} is spent.")
+            lines.append(f"The run stops once {dollars(max_cost)} is spent.")
         elif self.at_most_usd is None:
             lines.append("The cost has no limit; --max-cost sets one.")
         elif self.at_most_usd:
             lines.append(
-                f"If every attempt reaches its cost limit, that is ${self.at_most_usd:,.2f}. "
+                f"If every attempt reaches its cost limit, that is {dollars(self.at_most_usd)}. "
                 "--max-cost limits a whole run."
             )
         return lines + [
