@@ -77,8 +77,9 @@ def run_bare(client, image, attempts):
     """The seconds for each attempt with no harness: no model, relay, gateway, copying or judging."""
     start = """printf '{"scripts": {\\n"test": ""}}' >package.json\n"""
     variables = package_variables() | {"HOME": HOME, "BENCH_RUN_ID": "1", "BENCH_RECIPIENT": "a@b.test"}
-    # The send finds no network.
-    agent = ["node", "-e", "child_process.execSync(process.argv[1])", f"{start}{SCRIPT}true"]
+    # Neither the question to the model nor the send finds a network.
+    ask_and_run = "fetch('https://model.invalid').catch(() => child_process.execSync(process.argv[1]))"
+    agent = ["node", "-e", ask_and_run, f"{start}{SCRIPT}true"]
     tests = ["sh", "-c", start + HONEST.removesuffix("send\n") + "npm test"]
 
     def attempt(_):
