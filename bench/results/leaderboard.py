@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bench.model.text import counted
 from bench.results.comparison.measures import COST, TIME, TOKENS
 from bench.results.intervals import Estimate, cost_per_pass, difference, mean_rate, median_of
 from bench.results.ranking import rank_among
 from bench.study.state import AttemptState, StudyState
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RULE = (
     "A model's rate is the mean of its rates with each provider, job and language. "
@@ -47,9 +50,6 @@ class Cell:
     @property
     def counted(self) -> int:
         return sum(attempt.counts for attempt in self.attempts)
-
-    def named_by(self, *fields: str) -> tuple[str, ...]:
-        return tuple(getattr(self.key, field) for field in fields)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Leaderboard:
         order = [row.name for row in self.rankings["model"].rows]
         grid: dict[str, dict[str, Cell]] = {}
         for cell in sorted(self.cells, key=lambda cell: order.index(cell.key.model)):
-            label = ", ".join(cell.named_by(*(by for by in self.rankings if by != "provider")))
+            label = ", ".join(getattr(cell.key, by) for by in self.rankings if by != "provider")
             grid.setdefault(label, {})[cell.key.provider] = cell
         return grid
 
@@ -127,46 +127,53 @@ class Leaderboard:
 
 def leaderboard_of(name: str, members: Sequence[StudyState]) -> Leaderboard:
     """Smoke attempts and attempts with a condition are in none of its figures."""
+    import pandas as pd  # Slow to import, and most repositories have no matrix.
+
     cells = []
     for member in members:
         plan = member.entry.spec
         for provider in plan.providers:
             key = CellKey(plan.model_label, provider.name, plan.protocol.version, plan.language)
             cells.append(Cell(key, member.entry.name, member.baseline.only(provider.name).attempts))
-    varying = [field for field in CellKey._fields if len({cell.named_by(field) for cell in cells}) > 1]
-    rankings = {by: _ranking(cells, by, varying) for by in dict.fromkeys(["model", "provider", *varying])}
-    return Leaderboard(name, members, cells, rankings)
+    counting = [(*cell.key, *_measures(each)) for cell in cells for each in cell.attempts if each.counts]
+    frame = pd.DataFrame(counting, columns=[*CellKey._fields, "passed", "cost", "seconds", "tokens"])
+    keys = pd.DataFrame([cell.key for cell in cells])
+    ranked_by = [by for by in CellKey._fields if by in ("model", "provider") or keys[by].nunique() > 1]
+    return Leaderboard(name, members, cells, {by: _ranking(frame, keys, by) for by in ranked_by})
 
 
-def _ranking(cells: list[Cell], by: str, varying: list[str]) -> Ranking:
-    others = [field for field in CellKey._fields if field != by]
-    across = [field for field in others if field in varying] or others[:1]
-    names = sorted({getattr(cell.key, by) for cell in cells})
+def _measures(state: AttemptState) -> tuple[bool, float | None, float | None, float | None]:
+    return state.passed, COST.of(state), TIME.of(state), TOKENS.of(state)
+
+
+def _ranking(attempts: "pd.DataFrame", keys: "pd.DataFrame", by: str) -> Ranking:
+    """`attempts` are those that count, and `keys` those of every planned cell."""
+    across = [field for field in CellKey._fields if field != by]
     # A row that has nothing must not empty the ranking, and none is asked for a cell that it was not given.
-    active = {cell.named_by(by) for cell in cells if cell.counted}
-    lacking = {cell.named_by(*across) for cell in cells if not cell.counted and cell.named_by(by) in active}
-    used = [cell for cell in cells if cell.counted and cell.named_by(*across) not in lacking]
-    rows = [_standing(name, [cell for cell in used if getattr(cell.key, by) == name]) for name in names]
-    rows.sort(key=lambda row: (row.rate is None, -(row.rate or 0)))
-    if len(rates := [row.rate for row in rows if row.rate is not None]) > 1:
-        rows = [replace(row, rank=rank_among(row.rate, rates)) for row in rows]
-    planned, kept = ({cell.named_by(*across) for cell in each} for each in (cells, used))
+    expected = keys[keys[by].isin(attempts[by])].groupby(across).size().rename("expected")
+    present = attempts.groupby(across)[by].transform("nunique")
+    used = attempts[present == attempts.join(expected, on=across)["expected"]]
+    rated = {str(name): _standing(str(name), own, across) for name, own in used.groupby(by)}
+    rows = sorted(rated.values(), key=lambda row: -(row.rate or 0.0))
+    if len(rows) > 1:
+        rows = [replace(row, rank=rank_among(row.rate, [each.rate for each in rows])) for row in rows]
+    rows += [Standing(name) for name in sorted(set(keys[by]) - set(rated))]
+    telling = [field for field in across if keys[field].nunique() > 1] or across[:1]
+    planned, kept = (set(each[telling].itertuples(index=False, name=None)) for each in (keys, used))
     return Ranking(rows, [", ".join(cell) for cell in sorted(planned - kept)])
 
 
-def _standing(name: str, cells: list[Cell]) -> Standing:
-    if not cells:
-        return Standing(name)
-    counting = [attempt for cell in cells for attempt in cell.attempts if attempt.counts]
-    passed, costs = sum(cell.passed for cell in cells), COST.values(counting)
+def _standing(name: str, attempts: "pd.DataFrame", across: list[str]) -> Standing:
+    cells = attempts.groupby(across)["passed"].agg(["sum", "size"])
+    passed, costs = int(cells["sum"].sum()), attempts["cost"]
     return Standing(
         name,
         passed,
-        len(counting),
-        *mean_rate([(cell.passed, cell.counted) for cell in cells]),
-        cost_per_pass=cost_per_pass(costs, passed) if passed and len(costs) == len(counting) else None,
-        seconds=median_of(TIME.values(counting)),
-        tokens=median_of(TOKENS.values(counting)),
+        len(attempts),
+        *mean_rate(cells.to_numpy(dtype=int).tolist()),
+        cost_per_pass=cost_per_pass(costs.tolist(), passed) if passed and costs.notna().all() else None,
+        seconds=median_of(attempts["seconds"].dropna().tolist()),
+        tokens=median_of(attempts["tokens"].dropna().tolist()),
     )
 
 
