@@ -3,6 +3,7 @@
 All output passes through here, so that foreign text cannot steer a terminal. Questions go to stderr.
 """
 
+import gc
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -112,6 +113,11 @@ def repository() -> "Repository":
     from bench.archive.repository import Repository
 
     return Repository.find(start_folder())
+
+
+def collect_garbage_less_often() -> None:
+    """For a command that reads every attempt. It keeps what it reads, so most collections only cost time."""
+    gc.set_threshold(20_000)
 
 
 def say(text: str = "") -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from bench.cli.common import json_option, repository, say, say_json
+from bench.cli.common import collect_garbage_less_often, json_option, repository, say, say_json
 from bench.cli.option import option
 from bench.model.errors import BenchError
 from bench.model.text import counted
@@ -19,6 +19,7 @@ def findings(name: str, markdown: bool, as_json: bool) -> None:
     """
     if markdown and as_json:
         raise click.UsageError("Choose one of --markdown and --json.")
+    collect_garbage_less_often()
     from bench.archive.matrices import read_plans
     from bench.results.findings import report
     from bench.results.findings.recurring import findings_of, searched

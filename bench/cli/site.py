@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from bench.cli.common import repository, say, tell
+from bench.cli.common import collect_garbage_less_often, repository, say, tell
 from bench.cli.option import option
 from bench.model.errors import BenchError
 
@@ -29,6 +29,7 @@ def build(out: Path | None, preview: bool) -> None:
 
     A build that fails leaves the previous site in place.
     """
+    collect_garbage_less_often()
     from site_gen.build import build_site
 
     found = repository()

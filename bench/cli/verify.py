@@ -1,13 +1,20 @@
 """`bench verify`."""
 
-import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from bench.cli.common import json_option, repository, say, say_json, start_folder, tell
+from bench.cli.common import (
+    collect_garbage_less_often,
+    json_option,
+    repository,
+    say,
+    say_json,
+    start_folder,
+    tell,
+)
 from bench.cli.option import option
 from bench.model.text import counted
 
@@ -29,7 +36,7 @@ def verify(base: str | None, bundle: Path | None, as_json: bool) -> None:
     """Check every bundle, verdict, study, attestation and record, and report all faults."""
     if bundle and base is not None:
         raise click.UsageError("Give only one of --base and --bundle.")
-    gc.set_threshold(20_000)  # What is read is kept, so frequent collections only cost time.
+    collect_garbage_less_often()
     from bench.archive.changes import read_change
     from bench.study.change_summary import summarize_change
     from bench.verify import verify as verify_repository
