@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -46,12 +48,21 @@ class Milestone(NamedTuple):
     anchor: str
 
 
-def write_attempt(writer: Writer, listing: Listing, opened: Opened | None, *, recent: set[str]) -> None:
+def write_attempts(
+    writer: Writer, attempts: list[tuple[Listing, Opened | None]], *, recent: set[str]
+) -> None:
     """`recent` names the newest attempts, whose archives are served whatever their size."""
+    prepared = [_prepare(writer, listing, opened, recent) for listing, opened in attempts]
+    for write_page in prepared:
+        write_page()
+
+
+def _prepare(writer: Writer, listing: Listing, opened: Opened | None, recent: set[str]) -> Callable[[], None]:
+    """Writes an attempt's downloads, and gathers what its page shows."""
     repository, row, run_id = writer.repository, listing.row, listing.row.run_id
-    source = repository.runs / run_id
-    listed = opened.bundle.manifest.files if opened else ()
-    downloads, archive = write_downloads(writer, source, row.manifest_sha256, listed, recent=run_id in recent)
+    manifest = opened.bundle.manifest if opened else read_manifest(repository.runs / run_id)[0]
+    stored = opened.bundle.files if opened else {}
+    downloads, archive = write_downloads(writer, manifest, stored, recent=run_id in recent)
     address = repository.settings.site.repository
     home = address and address.rstrip("/").removesuffix(".git")
     replacement = replacement_id(run_id)
@@ -69,7 +80,7 @@ def write_attempt(writer: Writer, listing: Listing, opened: Opened | None, *, re
     }
     own: dict[str, Any]
     if opened is None:
-        template, own = "purged.html", {"manifest": read_manifest(source)[0]}
+        template, own = "purged.html", {"manifest": manifest}
     else:
         template, own = "attempt.html", _evidence(writer, listing, opened, words.request.capitalize())
         own |= attempt_context(repository, listing, opened)
@@ -79,7 +90,7 @@ def write_attempt(writer: Writer, listing: Listing, opened: Opened | None, *, re
         f"{kind[row.mode]} against {against(row, provider)}, with its evidence: {listing.result.label}."
     )
     title = f"{run_id} ({row.mode or 'purged'}{', own server' * bool(row.own_server)})"
-    writer.page(f"attempts/{run_id}", title, template, description, **common, **own)
+    return partial(writer.page, f"attempts/{run_id}", title, template, description, **common, **own)
 
 
 def _evidence(writer: Writer, listing: Listing, opened: Opened, noun: str) -> dict[str, Any]:

@@ -112,6 +112,6 @@ def _lettering(text: str, size: int, room: int) -> Image.Image:
     font = ImageFont.load_default(size)
     if (length := font.getlength(plain)) > room:
         font = ImageFont.load_default(size * room / length * 0.98)
-    mask = Image.new("L", (room, 2 * size))
+    mask = Image.new("L", (min(room, int(length) + size), 2 * size))
     ImageDraw.Draw(mask).text((0, size), plain, 255, font, anchor="lm")
     return mask

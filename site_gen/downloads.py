@@ -2,13 +2,14 @@
 
 import io
 import tarfile
-from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
 from isal import igzip
 
 from bench.archive.bundles import MANIFEST
-from bench.model.bundle import ManifestEntry
+from bench.archive.files import sha256_of
+from bench.model.bundle import Manifest, ManifestEntry
+from bench.model.parsing import dump_record
 from site_gen.writer import Writer
 
 COMPRESS_FROM = 16_000
@@ -24,17 +25,21 @@ def newest(run_ids: Iterable[str]) -> set[str]:
 
 
 def write_downloads(
-    writer: Writer, bundle: Path, manifest_sha256: str, listed: Collection[ManifestEntry], *, recent: bool
+    writer: Writer, manifest: Manifest, stored: Mapping[str, bytes], *, recent: bool
 ) -> tuple[dict[str, tuple[ManifestEntry, str | None]], str | None]:
-    """Returns each file with the name that it is served under, if it is, and the archive's name."""
-    contents = {name: (bundle / name).read_bytes() for name in (MANIFEST, *(e.path for e in listed))}
-    itself = ManifestEntry(path=MANIFEST, size=len(contents[MANIFEST]), sha256=manifest_sha256)
-    folder = f"attempts/{bundle.name}"
+    """Returns each file with the name that it is served under, if it is, and the archive's name.
+
+    `stored` is empty for a purged bundle.
+    """
+    listed = manifest.files if stored else ()
+    contents = {MANIFEST: dump_record(manifest)} | {entry.path: stored[entry.path] for entry in listed}
+    itself = ManifestEntry(path=MANIFEST, size=len(contents[MANIFEST]), sha256=sha256_of(contents[MANIFEST]))
+    folder = f"attempts/{manifest.run_id}"
     files = {e.path: (e, _serve(writer, folder, e.path, contents[e.path])) for e in (itself, *listed)}
     if not listed or not (recent or sum(entry.size for entry in listed) <= SMALL_BUNDLE):
         return files, None
-    archive = f"{bundle.name}.tar.gz"
-    writer.file(f"{folder}/{archive}", _compress(_tar(bundle.name, contents)))
+    archive = f"{manifest.run_id}.tar.gz"
+    writer.file(f"{folder}/{archive}", _compress(_tar(manifest.run_id, contents)))
     return files, archive
 
 

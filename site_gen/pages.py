@@ -21,7 +21,7 @@ from bench.results.outcomes import RESULTS
 from bench.results.rows import Listing
 from bench.results.setting import against, sentence_of
 from site_gen import sharing
-from site_gen.attempt_page import write_attempt
+from site_gen.attempt_page import write_attempts
 from site_gen.card import Card, draw_card, matrix_card, study_card
 from site_gen.comparison import write_comparisons
 from site_gen.controls import write_controls
@@ -63,7 +63,7 @@ def write_pages(writer: Writer, written: WrittenPages, *, rank_rehearsals: bool)
         study_title=sharing.study_title,
         leader=leader,
     )
-    visit = partial(write_attempt, writer, recent=newest(repository.run_ids()))
+    visit = partial(write_attempts, writer, recent=newest(repository.run_ids()))
     results = read_results(repository, visit, rank_rehearsals=rank_rehearsals)
     writer.templates.globals["results"] = results
     writer.templates.globals["comparisons"] = write_comparisons(writer, results)

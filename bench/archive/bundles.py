@@ -119,20 +119,20 @@ def write_bundle(repository: Repository, contents: Contents) -> Bundle:
         for name, content in sorted(files.items())
     ]
     manifest = Manifest(run_id=run_id, files=tuple(entries))
-    files[MANIFEST] = dump_record(manifest)
+    listing = dump_record(manifest)
     target = repository.runs / run_id
     if target.exists():
         raise BenchError(f"{target} exists, and a bundle is never written twice.")
     aside = Path(tempfile.mkdtemp(prefix=f"{run_id}.", dir=repository.private("staging")))
     try:
-        for name, content in files.items():
+        for name, content in (files | {MANIFEST: listing}).items():
             write_durably(aside / name, content)
         aside.chmod(0o755)
         repository.runs.mkdir(parents=True, exist_ok=True)
         aside.rename(target)
     finally:
         shutil.rmtree(aside, ignore_errors=True)
-    return Bundle(target, manifest, sha256_of(files[MANIFEST]), contents)
+    return Bundle(target, manifest, sha256_of(listing), contents, files)
 
 
 def read_manifest(folder: Path) -> tuple[Manifest, str]:
@@ -167,7 +167,7 @@ def read_bundle(folder: Path) -> Bundle:
         stderr=files.text("stderr.txt"),
         lockfile=files.text(LOCKFILE) if LOCKFILE in files.content else None,
     )
-    return Bundle(folder, manifest, manifest_sha256, contents)
+    return Bundle(folder, manifest, manifest_sha256, contents, files.content)
 
 
 def read_listed(folder: Path, manifest: Manifest, only: Collection[str] | None = None) -> BundleFiles:

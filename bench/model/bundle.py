@@ -1,6 +1,7 @@
 """One attempt's published evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.model.attempt import Attempt
@@ -61,6 +62,8 @@ class Bundle:
     manifest: Manifest
     manifest_sha256: str
     contents: Contents
+    files: Mapping[str, bytes] = field(repr=False)
+    """Each file that the manifest lists, as it is stored."""
 
     @property
     def run_id(self) -> str:
