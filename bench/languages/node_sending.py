@@ -41,8 +41,8 @@ def is_source(path: str) -> bool:
 
 
 def package_json(text: str) -> dict[str, Any]:
-    """As npm reads it, which allows a byte order mark. Empty for anything but an object."""
-    return json_object(text.removeprefix("\ufeff")) or {}
+    """As npm reads it, with a byte order mark or a repeated key. Empty for anything but an object."""
+    return json_object(text.removeprefix("\ufeff"), allow_repeats=True) or {}
 
 
 def section(package: Mapping[str, object], name: str) -> dict[str, object]:

@@ -16,10 +16,11 @@ _TOO_DEEP = f"it nests deeper than {MAX_NESTING} levels"
 R = TypeVar("R", bound=BaseModel)
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, *, allow_repeats: bool = False) -> Any:
     """JSON that every reader takes alike. Raises ValueError on a repeated key, NaN or deep nesting."""
+    gather = None if allow_repeats else _without_repeats
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+        document = json.loads(text, object_pairs_hook=gather, parse_constant=_refuse_constant)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     # Most documents have too few brackets to be that deep.
@@ -31,10 +32,10 @@ def parse_json(text: str) -> Any:
     raise ValueError(_TOO_DEEP)
 
 
-def json_object(text: str) -> dict[str, Any] | None:
+def json_object(text: str, *, allow_repeats: bool = False) -> dict[str, Any] | None:
     """None for anything but a JSON object. For files that an agent wrote, where that is a finding."""
     try:
-        document = parse_json(text)
+        document = parse_json(text, allow_repeats=allow_repeats)
     except ValueError:
         return None
     return document if isinstance(document, dict) else None

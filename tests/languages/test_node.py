@@ -85,10 +85,11 @@ def test_any_package_file_can_be_read(tmp_path, package):
     assert set(broken(tmp_path, "", SENDER | {"package.json": package})) == ALL
 
 
-def test_a_byte_order_mark_hides_no_dependency():
+@pytest.mark.parametrize("start", ["\ufeff{", '{"version": "1", "dependencies": {}, "version": "2", '])
+def test_a_byte_order_mark_or_a_repeated_key_hides_no_dependency(start):
     files = {
-        "package.json": '\ufeff{"dependencies": {"resend": "^6"}}',
-        "node_modules/resend/package.json": '\ufeff{"version": "6.1.0"}',
+        "package.json": start + '"dependencies": {"resend": "^6"}}',
+        "node_modules/resend/package.json": start + '"version": "6.1.0"}',
     }
     assert LANGUAGES["node"].dependencies(files) == {"resend": "6.1.0"}
 
