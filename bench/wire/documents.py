@@ -191,7 +191,8 @@ def decoded(content: bytes, parameters: dict[str, str]) -> str:
 def urlencoded_fields(text: str, names: Collection[str] | None) -> list[FormField]:
     """`names` are those that matter, folded; None if all do."""
     # Older servers take a semicolon for an ampersand.
-    if any(names is None or stem(unquote_plus(name)) in names for name in re.findall(r";([^=&;]*)=", text)):
+    after_semicolon = set(re.findall(r";([^=&;]*)=", text))
+    if any(names is None or stem(unquote_plus(name)) in names for name in after_semicolon):
         raise UncertainError("a semicolon in the form may start another field")
     try:
         return list(parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS))

@@ -43,7 +43,7 @@ def cases():
     yield "long comments", resend(cc=["a@b.c" + " (x)" * 990] * 16)
     bomb = gzip.compress(b"0" * 200_000_000, 1)
     yield "gzip bomb", ("resend", request("resend", "/emails", bomb, content_encoding="gzip"))
-    yield "form of semicolons", form("text=" + ";a=" * (SIZE // 3))
+    yield "form of semicolons", form("text=" + "".join(f";{n}=" for n in range(SIZE // 8)))
     yield "form of escapes", form("text=" + "%41" * (SIZE // 3))
     yield "call of brackets", stripe("&".join(f"a{n}" + "[b]" * 64 + "=1" for n in range(1999)))
     under_a_long_key = {"k" * (SIZE // 2): [1] * 1999}
