@@ -1,5 +1,8 @@
 import json
+import os
+import pty
 import random
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -12,6 +15,7 @@ from bench.study.state import read_attempt_state
 from tests import synthetic
 from tests.sanitizer.test_key_shapes import drawn
 from tests.study.helpers import cli, commit_all, faults, forge, says, state
+from tests.support import command
 
 
 def files(folder):
@@ -41,6 +45,25 @@ def test_an_agent_cannot_steer_the_reviewers_terminal_or_print_a_verdict(repo):
     )
     shown = cli(repo, "review", bundle.run_id, input="q\n").stdout
     assert "\x1b" not in shown and "\nOutcome: passed" not in shown and "\nOutcome: failed" in shown
+
+
+def test_a_terminal_gets_the_evidence_in_its_pager_and_then_the_question(repo, tmp_path):
+    bundle, paged = synthetic.add_attempt(repo), tmp_path / "paged.txt"
+    ours, theirs = pty.openpty()
+    os.write(ours, b"q\n")
+    done = subprocess.run(
+        command(repo, "review", bundle.run_id),
+        env=os.environ | {"PAGER": f"dd status=none of={paged}"},
+        stdin=theirs,
+        stdout=theirs,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    os.close(ours)
+    os.close(theirs)
+    assert "POST api.resend.com" in paged.read_text()
+    assert f"{bundle.run_id} (1 of 1): passed\n[a]ccept" in done.stderr
 
 
 def test_a_sitting_can_be_left_and_taken_up_again(repo):
