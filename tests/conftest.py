@@ -1,6 +1,7 @@
 import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -33,8 +34,9 @@ def missing(marker):
     recipes += [recipe_for(protocol, None, "python"), recipe_for(old, None)]
     try:
         with FileLock(Path(tempfile.gettempdir(), "agent-bench-test-images.lock")):
-            for recipe in recipes:
-                ensure_image(connect(), recipe, print)
+            ensure_image(connect(), recipes[0], print)  # The others share its layers.
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(lambda recipe: ensure_image(connect(), recipe, print), recipes[1:]))
     except BenchError as error:
         return str(error)
     return None
