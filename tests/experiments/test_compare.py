@@ -8,6 +8,7 @@ from bench.judge import judge
 from bench.model.usage import Witnessed
 from bench.results.comparison import wording
 from bench.results.comparison.measures import Contrast
+from tests import synthetic
 from tests.drills.evidence import PROTOCOL, careful_log, run, send, with_drills
 from tests.experiments.gates import COST
 from tests.experiments.studies import FAIL, PASS, add_experiment, add_sequel
@@ -120,6 +121,17 @@ def test_two_languages_are_compared_and_said_to_be_two(repo):
     assert {"what": "Language", "baseline": "node", "candidate": "python"} in document["differences"]
     text = invoke(repo, "compare", "js", "py").stdout
     assert text.startswith("py in python against js in node.") and "compares two languages" in text
+
+
+def test_the_sdk_is_found_in_python_too(repo, monkeypatch):
+    made = synthetic._workspace
+    for name, version in (("before", "0.1.0"), ("after", "0.2.0")):
+        installed = {"dependencies": {"postmark-python": version}}
+        monkeypatch.setattr(synthetic, "_workspace", lambda *a, u=installed: made(*a).model_copy(update=u))
+        add_study(repo, name, {"postmark": PASS}, plan={"language": "python"}, language="python")
+    assert invoke_json(repo, "compare", "before", "after")["differences"] == [
+        {"what": "postmark: SDK", "baseline": "postmark-python 0.1.0", "candidate": "postmark-python 0.2.0"}
+    ]
 
 
 def test_only_a_regression_fails_and_only_with_the_flag(trial):

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from bench.archive.catalog import Catalog
 from bench.archive.files import read_record
+from bench.languages import LANGUAGES
+from bench.model.bundle import MAX_BUNDLE_BYTES
 from bench.model.condition import BASELINE
 from bench.model.text import one_line
 from bench.model.workspace import Workspace
@@ -66,14 +68,14 @@ def _setting(catalog: Catalog, arm: Arm, providers: list[str]) -> dict[str, str]
     for name in providers:
         provider = catalog.provider(name, revisions[name].revision).spec
         setting[f"{provider.name}: revision"] = _with_hash(str(provider.revision), revisions[name].sha256)
-        package = provider.python_package if plan.language == "python" else provider.package
-        setting[f"{provider.name}: SDK"] = _sdk_versions(arm.only(name), package)
+        package = LANGUAGES[plan.language].sdk(provider)
+        setting[f"{provider.name}: SDK"] = _sdk_versions(arm.only(name), package) if package else ""
     return setting
 
 
 def _sdk_versions(arm: Arm, package: str) -> str:
     folders = [attempt.summary.path for attempt in arm.counted if attempt.summary]
-    workspaces = (read_record(Workspace, folder / "workspace.json") for folder in folders)
+    workspaces = (read_record(Workspace, folder / "workspace.json", MAX_BUNDLE_BYTES) for folder in folders)
     versions = [each.dependencies.get(package) for each in workspaces if each.exported]
     return _listed(f"{package} {version}" if version else "not used" for version in versions)
 
