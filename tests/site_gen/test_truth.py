@@ -84,6 +84,30 @@ def test_whose_word_a_result_rests_on_goes_wherever_it_does(repo, monkeypatch):
     assert "Something else" not in data_pages(repo)("studies/one/comparison").text
 
 
+def test_a_conditions_picture_is_not_shown_as_text(repo):
+    files = {
+        "skills/send/SKILL.md": b"---\nname: send\ndescription: Sends.\n---\n",
+        "skills/send/flow.png": b"\x89PNG\r\n\x1a\nIHDR",
+        "docs/resend.com/logo.png": b"\x89PNG\r\n\x1a\nIHDR",
+        "docs/resend.com/send.md": "Caf\u00e9 first.".encode(),
+    }
+    for path, content in files.items():
+        write_whole(repo.conditions / "guide" / path, content)
+    add_study(
+        repo, "one", {"resend": PASSES}, conditions={read_condition(repo, "guide").unused: {"resend": PASSES}}
+    )
+    text = data_pages(repo)("studies/one/comparison").text
+    assert text.count("that is not text") == 2 and "IHDR" not in text
+    assert "description: Sends." in text and "Caf\u00e9 first." in text
+
+
+def test_a_leaderboard_has_the_caveat_of_each_of_its_categories(repo):
+    versions = ["--protocol", PROTOCOL, "--protocol", "sms/1.0.0"]
+    invoke(repo, "plan", "both", "--rehearse", "--agent", "script", "--affiliation", "none", *versions)
+    text = data_pages(repo)("leaderboards/both").text
+    assert "not that an email reached an inbox" in text and "not that a text reached a phone" in text
+
+
 def test_only_a_provider_that_answered_is_said_to_have_refused(repo):
     changes, labels = {"Nothing sent": None, "No reply from the provider": {"reply": None}}, {}
     for protocol, (label, change) in product(("2.0.0", PROTOCOL), changes.items()):
