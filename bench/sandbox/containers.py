@@ -119,7 +119,7 @@ class Containers:
         return None
 
     def _start(self, spec: ContainerSpec) -> Container:
-        relaying = ["node", "-e", relay.PROGRAM, self._relay_address, *map(str, forwarded_ports())]
+        relaying = ["perl", "-e", relay.PROGRAM, self._relay_address, *map(str, forwarded_ports())]
         with engine_call("create a container"):
             created = self._client.create_container(
                 self._image.id,

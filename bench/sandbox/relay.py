@@ -1,4 +1,4 @@
-"""A container's standard streams, and the host's end of `relay.cjs`, which carries connections over them."""
+"""A container's standard streams, and the host's end of `relay.pl`, which carries connections over them."""
 
 import socket
 import struct
@@ -13,7 +13,7 @@ from bench.sandbox.interface import CHUNK_BYTES, Stream
 _STREAM_HEADER = struct.Struct(">BxxxL")
 _STDERR = 2
 
-PROGRAM = Path(__file__).with_name("relay.cjs").read_text()
+PROGRAM = Path(__file__).with_name("relay.pl").read_text()
 
 _READY, _OPEN, _DATA, _END = range(4)
 _HEADER = struct.Struct(">BLL")
