@@ -11,6 +11,9 @@ RUN sed -i '/^[^:]*:[^:]*:1000:/d' /etc/passwd /etc/group \
     && echo 'agent:x:1000:' >>/etc/group \
     && install -d -o 1000 -g 1000 /home/agent /workspace
 
+# The container's main process, which is not root, writes /etc/hosts and /etc/resolv.conf.
+RUN chgrp 65534 /etc && chmod g+w /etc
+
 ARG PACKAGE
 ARG npm_config_registry
 COPY authorities.pem /tmp/

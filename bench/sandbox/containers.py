@@ -23,8 +23,15 @@ RUN_LABEL = "agent-bench.run"
 
 # Not the agent's user, so that the agent cannot end the relay or the deadline.
 _KEEPER = "65534:65534"
+# The engine leaves the first two files empty in a container without a network. The relay is the name server.
 # The deadline comes on stdin when the container is put to use. Without stdin, the container ends.
-_UNTIL_DEADLINE = 'read seconds && exec timeout --signal=KILL "$seconds" "$@"'
+_UNTIL_DEADLINE = """set -e
+rm -f /etc/resolv.conf /etc/hosts
+echo nameserver 127.0.0.1 >/etc/resolv.conf
+printf '%s localhost\\n' 127.0.0.1 ::1 >/etc/hosts
+read seconds
+exec timeout --signal=KILL "$seconds" "$@"
+"""
 _MOST_WAITING = 24
 
 _LOOPBACK_ADDRESS = "127.0.0.2"

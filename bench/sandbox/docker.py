@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
-from typing import cast
 
 import docker
 from docker.auth import resolve_repository_name
@@ -31,6 +30,7 @@ from bench.sandbox.interface import (
     Command,
     SandboxError,
     SandboxFactory,
+    Stream,
     pack,
 )
 from bench.sandbox.relay import Attached
@@ -38,14 +38,23 @@ from bench.sandbox.relay import Attached
 SPARE_SECONDS = 60
 """How long a container may outlive its limit, for the harness's own work, before it ends itself."""
 
-# The engine leaves these empty in a container without a network. The relay is the name server.
-_NAMES = {"etc/hosts": "127.0.0.1 localhost\n::1 localhost\n", "etc/resolv.conf": "nameserver 127.0.0.1\n"}
 _BAD_PATH = re.compile("not a directory|too many (links|levels)|name too long")
-# Waits for a line, so that no output comes before the runner listens; afterwards ends all that is left.
-_WRAPPER = (
-    'read _ || exit; PATH=$BENCH_PATH_PREFIX$PATH "$@" </dev/null; '
-    "status=$?; kill -9 -1 2>/dev/null; exit $status"
-)
+_COPY_SECONDS = 120
+# Unpacks archives that come on stdin in counted pieces, and prints an empty line or tar's complaint.
+# A later archive may replace what an earlier one holds, even a link (-P) or a file in a read-only folder.
+# The command then waits for a line, so that the runner starts its clock. Afterwards all that is left ends.
+_WRAPPER = """
+pieces() { while read -r size && [ "$size" -gt 0 ]; do head -c "$size"; done; }
+unpack() { tar -xpPf - -C / --ignore-zeros --delay-directory-restore 2>&1 || ! cat >/dev/null; }
+complaint=$(pieces | unpack) || { printf '%.1000s.' "$complaint"; exit 1; }
+until [ -s /etc/hosts ]; do sleep 0.01; done
+echo
+read -r _ || exit
+PATH=$BENCH_PATH_PREFIX$PATH "$@" </dev/null
+status=$?
+kill -9 -1 2>/dev/null
+exit $status
+"""
 
 
 class DockerFactory(SandboxFactory):
@@ -88,7 +97,7 @@ class DockerSandbox:
 
     def __init__(self, client: docker.APIClient, container: str, carrier: relay.Relay | None) -> None:
         self._client, self._container, self._relay = client, container, carrier
-        self._waiting: list[Iterable[bytes]] = [[pack(_NAMES, with_folders=False, owner=0)]]
+        self._waiting: list[Iterable[bytes]] = []
 
     def put(self, files: Mapping[str, str | bytes]) -> None:
         self.load([pack(files, under=f"{HOME[1:]}/")])
@@ -96,16 +105,20 @@ class DockerSandbox:
     def load(self, archive: Iterable[bytes]) -> None:
         self._waiting.append(archive)
 
-    def _copy_in(self) -> None:
-        """All that was put or loaded, as one archive: each copy costs the engine as much as a command."""
+    def _copy_in(self, process: Attached, output: Iterator[tuple[Stream, bytes]]) -> None:
+        """Gives the wrapper all that was put or loaded. A copy by the engine costs as much as a command."""
         waiting, self._waiting = self._waiting, []
-        if waiting:
-            with engine_call("copy files in"):
-                joined = chain(*map(_without_end, waiting), [TAR_END])
-                self._client.put_archive(self._container, "/", cast(bytes, filter(None, joined)))
+        for piece in filter(None, chain(*waiting, [TAR_END])):
+            process.write(b"%d\n%b" % (len(piece), piece))
+        process.write(b"0\n")
+        _, answer = next(output, ("stdout", b"the container ended"))
+        if answer != b"\n":
+            # Without the name of the file, which comes before the reason.
+            reason = answer.decode(errors="replace").partition("\n")[0].rpartition(": ")[2]
+            raise SandboxError(f"could not copy files in: {reason}")
 
     def _start(self, command: Command) -> tuple[str, Attached]:
-        """Its ID and its streams. Only the wrapper runs, until it is sent a line."""
+        """Its ID and its streams. Only the wrapper runs so far."""
         with engine_call("start a command"):
             execution = self._client.exec_create(
                 self._container,
@@ -119,13 +132,15 @@ class DockerSandbox:
 
     def run(self, command: Command) -> Ending:
         execution, process = self._start(command)
+        streams = process.output()
 
         def pass_output() -> None:
-            for stream, data in process.output():
+            for stream, data in streams:
                 command.on_output(stream, data)
 
         with ThreadPoolExecutor(1) as reader, closing(process):
-            self._copy_in()  # Meanwhile the engine starts the wrapper.
+            with engine_call("copy files in"):
+                reader.submit(self._copy_in, process, streams).result(_COPY_SECONDS)
             if self._relay and not self._relay.is_up(SPARE_SECONDS):
                 raise SandboxError("the container's relay is not running")
             command.on_start()
@@ -159,7 +174,6 @@ class DockerSandbox:
             return content.read(limit) if content else None
 
     def export(self) -> Iterator[bytes]:
-        self._copy_in()
         self._kill()
         with engine_call("export the workspace"):
             yield from self._client.get_archive(self._container, WORKSPACE, CHUNK_BYTES)[0]
@@ -196,11 +210,3 @@ class DockerSandbox:
         if self._relay and not self._relay.is_up(0):
             raise SandboxError("the container's relay ended")
         return Ending(how="exited", exit_code=status)
-
-
-def _without_end(archive: Iterable[bytes]) -> Iterator[bytes]:
-    held = b""
-    for chunk in archive:
-        held += chunk
-        yield held[: -len(TAR_END)]
-        held = held[-len(TAR_END) :]

@@ -24,7 +24,7 @@ KILLED = 128 + 9
 CHUNK_BYTES = 256 * 1024
 POLL_SECONDS = 0.05
 TAR_END = bytes(1024)
-"""What ends the archives of `pack` and of Docker. Neither pads it."""
+"""What ends an archive, and is all of an empty one."""
 
 
 class SandboxError(Exception):
@@ -49,7 +49,7 @@ class Sandbox(Protocol):
         """Writes files under the home."""
 
     def load(self, archive: Iterable[bytes]) -> None:
-        """Unpacks a tar of `workspace/`, as `export` makes it. That may be no bytes at all."""
+        """Unpacks a tar of `workspace/` for the next command. It is as `export` makes it, or no bytes."""
 
     def run(self, command: Command) -> Ending:
         """Runs in the workspace. Whatever the command started is ended with it."""
@@ -88,10 +88,8 @@ class SandboxFactory(Protocol):
         return {}
 
 
-def pack(
-    files: Mapping[str, str | bytes], *, with_folders: bool = True, under: str = "", owner: int = AGENT_UID
-) -> bytes:
-    """The files belong to `owner`; so do the folders between `under` and them, if those are included."""
+def pack(files: Mapping[str, str | bytes], *, with_folders: bool = True, under: str = "") -> bytes:
+    """The files belong to the agent; so do the folders between `under` and them, if those are included."""
     folders = {str(folder) for name in files for folder in PurePosixPath(name).parents[:-1]}
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
@@ -101,6 +99,6 @@ def pack(
             member = tarfile.TarInfo(under + name)
             member.type = tarfile.REGTYPE if name in files else tarfile.DIRTYPE
             member.size, member.mode, member.mtime = len(content), 0o755, int(time.time())
-            member.uid = member.gid = owner
+            member.uid = member.gid = AGENT_UID
             archive.addfile(member, io.BytesIO(content))
         return buffer.getvalue() + TAR_END

@@ -62,29 +62,50 @@ def test_the_protocols_limits_are_set_and_nothing_is_mounted(repo):
     assert details["Mounts"] == []
 
 
+def printed(sandbox, script):
+    output = bytearray()
+    sandbox.run(Command(["sh", "-c", script], {}, 60, lambda _, data: output.extend(data)))
+    return output.decode(errors="replace")
+
+
 @pytest.mark.docker
-def test_archives_are_unpacked_in_order_and_localhost_has_a_name(repo):
-    limits, host, output = repo.catalog.protocol().spec.limits, host_for(repo, "docker"), bytearray()
+def test_localhost_has_a_name_which_the_agent_cannot_change(repo):
+    script = """node -e 'dns.lookup("localhost", 4, (_, a) => console.log(a, dns.getServers()[0]))'
+        find /etc -writable ! -type l 2>/dev/null"""
+    with host_for(repo, "docker").open("names", repo.catalog.protocol().spec.limits, None) as sandbox:
+        assert printed(sandbox, script) == "127.0.0.1 127.0.0.1\n"
+
+
+@pytest.mark.docker
+def test_a_workspace_arrives_as_it_left_and_a_later_archive_replaces_its_files(repo):
+    limits, host = repo.catalog.protocol().spec.limits, host_for(repo, "docker")
+    make = """mkdir locked shut; echo old | tee plain twin locked/a shut/a >/dev/null; ln twin other
+        head -c 300000 /dev/zero >zeros; mkfifo pipe; ln -s /etc/passwd link; ln -s ../nowhere dangling
+        touch "$(printf 'caf\\351\\n%0200d' 0)"; touch -d 2200-01-01 future; touch -d 1960-01-01 past
+        cp plain secret; chmod 0 secret shut; chmod 555 locked; chmod 2777 zeros
+    """
+    look = "find . -mindepth 1 -printf '%p %M %u %n %l\\n' 2>&1 | sort; cksum zeros"
     with host.open("first", limits, None) as sandbox:
-        sandbox.load([pack({"workspace/a": "old ", "workspace/zeros": bytes(4096), "workspace/b": "kept "})])
-        exported = b"".join(sandbox.export())
-    script = """cat a b ~/.c/d; wc -c <zeros
-        node -e 'dns.lookup("localhost", 4, (_, a) => console.log(a))'
-        stat -c %u /home ~/.c /etc/hosts"""
+        before, exported = printed(sandbox, make + look), b"".join(sandbox.export())
+    assert "./pipe prw" in before and "./shut d---------" in before
     with host.open("second", limits, None) as sandbox:
-        sandbox.load(exported[start : start + 700] for start in range(0, len(exported), 700))
-        sandbox.load([pack({"workspace/a": "new "}, with_folders=False)])
+        sandbox.load(exported[start : start + 7000] for start in range(0, len(exported), 7000))
+        assert printed(sandbox, look) == before
+    replaced = ["plain", "twin", "link", "locked/a", "shut/a"]
+    with host.open("third", limits, None) as sandbox:
+        sandbox.load([exported])
+        sandbox.load([pack({f"workspace/{name}": "new " for name in replaced}, with_folders=False)])
         sandbox.put({".c/d": "home "})
-        sandbox.run(Command(["sh", "-c", script], {}, 60, lambda _, data: output.extend(data)))
-    assert output.decode().split() == ["new", "kept", "home", "4096", "127.0.0.1", "0", "1000", "0"]
+        found = printed(sandbox, f"chmod u+x shut; cat {' '.join(replaced)} other ~/.c/d")
+    assert found.split() == [*["new"] * len(replaced), "old", "home"]
 
 
 @pytest.mark.docker
 def test_a_command_whose_files_did_not_arrive_never_runs(repo):
     command = Command(["mkdir", "ran"], {}, 60, lambda *_: None)
     with host_for(repo, "docker").open("files", repo.catalog.protocol().spec.limits, None) as sandbox:
-        sandbox.load([b"not a tar" * 500])
-        with pytest.raises(SandboxError, match="copy files in"):
+        sandbox.load([b"not a tar" * 500_000])
+        with pytest.raises(SandboxError, match="copy files in: This does not look like a tar"):
             sandbox.run(command)
         assert sandbox.run(command).exit_code == 0
 
