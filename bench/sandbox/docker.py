@@ -39,14 +39,14 @@ SPARE_SECONDS = 60
 """How long a container may outlive its limit, for the harness's own work, before it ends itself."""
 
 _BAD_PATH = re.compile("not a directory|too many (links|levels)|name too long")
-_COPY_SECONDS = 120
+_COPY_SECONDS = 600
 # Unpacks archives that come on stdin in counted pieces, and prints an empty line or tar's complaint.
 # A later archive may replace what an earlier one holds, even a link (-P) or a file in a read-only folder.
 # The command then waits for a line, so that the runner starts its clock. Afterwards all that is left ends.
 _WRAPPER = """
-pieces() { while read -r size && [ "$size" -gt 0 ]; do head -c "$size"; done; }
-unpack() { tar -xpPf - -C / --ignore-zeros --delay-directory-restore 2>&1 || ! cat >/dev/null; }
-complaint=$(pieces | unpack) || { printf '%.1000s.' "$complaint"; exit 1; }
+piece() { read -r size && [ "$size" -gt 0 ] && dd bs="$size" count=1 iflag=fullblock status=none; }
+unpack() { tar -xpPf - -C / -b 512 --ignore-zeros --delay-directory-restore 2>&1 || ! cat >/dev/null; }
+complaint=$(while piece; do :; done | unpack) || { printf '%.1000s.' "$complaint"; exit 1; }
 until [ -s /etc/hosts ]; do sleep 0.01; done
 echo
 read -r _ || exit

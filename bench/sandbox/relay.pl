@@ -10,17 +10,29 @@ use Socket qw(:DEFAULT IPPROTO_TCP TCP_NODELAY);
 my ($READY, $OPEN, $DATA, $END) = 0 .. 3;
 my ($FRAME, $HEADER, $CHUNK, $MOST_CONNECTIONS) = ("C N N/a", 9, 256 * 1024, 512);
 my ($address, @ports) = @ARGV;
-my ($readers, $writers) = (IO::Select->new, IO::Select->new);
-my (%connections, $last_number, $unread);
+my ($readers, $writers, $host) = (IO::Select->new, IO::Select->new, IO::Select->new);
+my (%connections, $last_number, $unread, $for_host);
 $SIG{PIPE} = "IGNORE";
-$| = 1;
 
-sub emit { print pack($FRAME, @_) or exit }
+# Writes what fits, and never waits. Whether more is left; nothing is, if the reader has gone.
+sub write_some {
+    my ($handle, $unsent) = @_;
+    my $sent = syswrite($handle, $$unsent) // ($!{EAGAIN} ? 0 : length $$unsent);
+    substr($$unsent, 0, $sent, "");
+    return length $$unsent;
+}
+
+sub to_host { write_some(\*STDOUT, \$for_host) or $writers->remove(\*STDOUT) }
+
+sub emit {
+    $for_host .= pack($FRAME, @_);
+    $writers->add([\*STDOUT, \&to_host]);
+}
 
 sub bound {
-    my ($type, $host, $port) = @_;
+    my ($type, $ip, $port) = @_;
     socket(my $socket, AF_INET, $type, 0) or die $!;
-    bind($socket, pack_sockaddr_in($port, inet_aton($host))) or die $!;
+    bind($socket, pack_sockaddr_in($port, inet_aton($ip))) or die $!;
     fcntl($socket, F_SETFL, O_NONBLOCK);
     return $socket;
 }
@@ -58,13 +70,10 @@ sub from_client {
     to_client($socket, $number);
 }
 
-# Never waits, so that a client that does not read holds up no other.
 sub to_client {
     my ($socket, $number) = @_;
     my $connection = $connections{$number} or return;
-    my $sent = syswrite($socket, $connection->{unsent}) // ($!{EAGAIN} ? 0 : length $connection->{unsent});
-    substr($connection->{unsent}, 0, $sent, "");
-    return $writers->add([$socket, \&to_client, $number]) if length $connection->{unsent};
+    return $writers->add([$socket, \&to_client, $number]) if write_some($socket, \$connection->{unsent});
     $writers->remove($socket);
     shutdown($socket, SHUT_WR) if $connection->{host_ended};
     return if !$connection->{client_ended};
@@ -86,7 +95,9 @@ sub from_host {
     }
 }
 
-$readers->add([\*STDIN, \&from_host], [bound(SOCK_DGRAM, "127.0.0.1", 53), \&answer_name]);
+fcntl(STDOUT, F_SETFL, O_NONBLOCK);
+$_->add([\*STDIN, \&from_host]) for $readers, $host;
+$readers->add([bound(SOCK_DGRAM, "127.0.0.1", 53), \&answer_name]);
 for my $port (@ports) {
     my $server = bound(SOCK_STREAM, $address, $port);
     listen($server, SOMAXCONN) or die $!;
@@ -94,7 +105,8 @@ for my $port (@ports) {
 }
 emit($READY);
 while (1) {
-    for my $ready (map { @$_ } IO::Select->select($readers, $writers)) {
+    # Clients wait while the host is behind. The host is always heard, or each might wait for the other.
+    for my $ready (map { @$_ } IO::Select->select(length $for_host ? $host : $readers, $writers)) {
         my ($socket, $handle, $number) = @$ready;
         $handle->($socket, $number);
     }
