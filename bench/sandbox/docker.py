@@ -46,7 +46,7 @@ _COPY_SECONDS = 600
 _WRAPPER = """
 piece() { read -r size && [ "$size" -gt 0 ] && dd bs="$size" count=1 iflag=fullblock status=none; }
 unpack() { tar -xpPf - -C / -b 512 --ignore-zeros --delay-directory-restore 2>&1 || ! cat >/dev/null; }
-complaint=$(while piece; do :; done | unpack) || { printf '%.1000s.' "$complaint"; exit 1; }
+complaint=$(while piece; do :; done | unpack) || { printf '%.1000s' "$complaint"; exit 1; }
 until [ -s /etc/hosts ]; do sleep 0.01; done
 echo
 read -r _ || exit

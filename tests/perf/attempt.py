@@ -23,7 +23,7 @@ from tests.rehearsing import job_for, rehearse
 from tests.support import new_repository
 
 PROTOCOL, CONTROLS = "2.2.0", {"node": "bare-fetch", "python": "python-urllib"}
-ROUNDS, ATTEMPTS = 3, 5
+ROUNDS, ATTEMPTS = 5, 5
 TARGET_ATTEMPT, TARGET_PYTHON, TARGET_INSTALL = 4, 1.3, 1.3
 INSTALL = "npm install resend@6.45.0 mailgun.js@14.0.1 nylas@8.4.0"
 
