@@ -45,8 +45,9 @@ _COPY_SECONDS = 600
 # The command then waits for a line, so that the runner starts its clock. Afterwards all that is left ends.
 _WRAPPER = """
 piece() { read -r size && [ "$size" -gt 0 ] && dd bs="$size" count=1 iflag=fullblock status=none; }
-unpack() { tar -xpPf - -C / -b 512 --ignore-zeros --delay-directory-restore 2>&1 || ! cat >/dev/null; }
-complaint=$(while piece; do :; done | unpack) || { printf '%.1000s' "$complaint"; exit 1; }
+unpack() { TAR_OPTIONS= tar -xpPf - -C / -b 512 --ignore-zeros --delay-directory-restore --warning=none; }
+complain() { cat >/dev/null; printf %.1000s "$1"; exit 1; }
+while piece; do :; done | { why=$(unpack 2>&1) || complain "$why"; } || exit
 until [ -s /etc/hosts ]; do sleep 0.01; done
 echo
 read -r _ || exit
@@ -111,7 +112,7 @@ class DockerSandbox:
         for piece in filter(None, chain(*waiting, [TAR_END])):
             process.write(b"%d\n%b" % (len(piece), piece))
         process.write(b"0\n")
-        _, answer = next(output, ("stdout", b"the container ended"))
+        answer = next((data for stream, data in output if stream == "stdout"), b"the container ended")
         if answer != b"\n":
             # Without the name of the file, which comes before the reason.
             reason = answer.decode(errors="replace").partition("\n")[0].rpartition(": ")[2]

@@ -101,6 +101,17 @@ def test_a_workspace_arrives_as_it_left_and_a_later_archive_replaces_its_files(r
 
 
 @pytest.mark.docker
+def test_a_commands_variables_reach_it_and_do_not_change_its_files(repo):
+    variables = {"TAR_OPTIONS": "--exclude=a", "LD_PRELOAD": "missing.so", "why": "w", "size": "s"}
+    output = {"stdout": bytearray(), "stderr": bytearray()}
+    script = ["sh", "-c", "cat a; echo $TAR_OPTIONS $why $size"]
+    with host_for(repo, "docker").open("variables", repo.catalog.protocol().spec.limits, None) as sandbox:
+        sandbox.load([pack({"workspace/a": "here "})])
+        sandbox.run(Command(script, variables, 60, lambda stream, data: output[stream].extend(data)))
+    assert output["stdout"] == b"here --exclude=a w s\n"
+
+
+@pytest.mark.docker
 def test_a_command_whose_files_did_not_arrive_never_runs(repo):
     command = Command(["mkdir", "ran"], {}, 60, lambda *_: None)
     with host_for(repo, "docker").open("files", repo.catalog.protocol().spec.limits, None) as sandbox:
