@@ -36,10 +36,10 @@ def broken_helper(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
 
 
-def test_the_released_images_keep_their_tags_and_every_addition_changes_it(monkeypatch):
+def test_an_earlier_releases_image_is_not_reused_and_every_addition_changes_the_tag(monkeypatch):
     monkeypatch.setenv("BENCH_BASE_IMAGE", "agent-bench-stand-in:node22-slim")
-    plain = Recipe("script", None, "node:22-bookworm-slim")
-    assert plain.tag == "agent-bench/script:a0444031efe0"
+    plain, released = Recipe("script", None, "node:22-bookworm-slim"), "agent-bench/script:a0444031efe0"
+    assert plain.tag != released
     changes = [
         {"tools": TOOLS},
         {"tools": {"jq"}},
