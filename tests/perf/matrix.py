@@ -108,6 +108,7 @@ def main(repo):
     client = connect()
     recipe = recipe_for(repo.catalog.protocol(VERSION).spec, find_agent(repo, "least"))
     image = ensure_image(client, recipe, print)
+    run_matrix(repo, MODELS, 3)  # A first run compiles modules, and the memory for that would count.
     alone, alone_mb = run_matrix(repo, 1, 3)
     # On both sides, since a shared machine's speed drifts.
     before = run_bare(client, image, MODELS * REPETITIONS)
