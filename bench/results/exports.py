@@ -78,8 +78,11 @@ def export_of(results: Results) -> Export:
 
 
 def as_json(export: Export) -> str:
-    # ASCII only, so that nothing in it can steer a terminal.
-    return json.dumps(export.model_dump(mode="json"), indent=2) + "\n"
+    """ASCII only, so that nothing in it can steer a terminal."""
+    file = io.StringIO()
+    # `dumps` would hold every token as a string of its own, several times the text's size.
+    json.dump(export.model_dump(mode="json"), file, indent=2)
+    return file.getvalue() + "\n"
 
 
 def as_csv(export: Export, table: str) -> str:
