@@ -16,6 +16,7 @@ from bench.sandbox.containers import OWNER_LABEL, RUN_LABEL
 from bench.sandbox.engine import connect
 from bench.sandbox.interface import Command, SandboxError, pack
 from tests.rehearsing import around_send, host_for, rehearse
+from tests.sandbox.commands import printed
 
 
 @pytest.mark.docker
@@ -62,18 +63,12 @@ def test_the_protocols_limits_are_set_and_nothing_is_mounted(repo):
     assert details["Mounts"] == []
 
 
-def printed(sandbox, script):
-    output = bytearray()
-    sandbox.run(Command(["sh", "-c", script], {}, 60, lambda _, data: output.extend(data)))
-    return output.decode(errors="replace")
-
-
 @pytest.mark.docker
 def test_localhost_has_a_name_which_the_agent_cannot_change(repo):
     script = """node -e 'dns.lookup("localhost", 4, (_, a) => console.log(a, dns.getServers()[0]))'
         find /etc -writable ! -type l 2>/dev/null"""
     with host_for(repo, "docker").open("names", repo.catalog.protocol().spec.limits, None) as sandbox:
-        assert printed(sandbox, script) == "127.0.0.1 127.0.0.1\n"
+        assert printed(sandbox, "sh", "-c", script) == "127.0.0.1 127.0.0.1\n"
 
 
 @pytest.mark.docker
@@ -86,18 +81,20 @@ def test_a_workspace_arrives_as_it_left_and_a_later_archive_replaces_its_files(r
     """
     look = "find . -mindepth 1 -printf '%p %M %u %n %l\\n' 2>&1 | sort; cksum zeros"
     with host.open("first", limits, None) as sandbox:
-        before, exported = printed(sandbox, make + look), b"".join(sandbox.export())
+        before, exported = printed(sandbox, "sh", "-c", make + look), b"".join(sandbox.export())
     assert "./pipe prw" in before and "./shut d---------" in before
     with host.open("second", limits, None) as sandbox:
         sandbox.load(exported[start : start + 7000] for start in range(0, len(exported), 7000))
-        assert printed(sandbox, look) == before
+        assert printed(sandbox, "sh", "-c", look) == before
     replaced = ["plain", "twin", "link", "locked/a", "shut/a"]
     with host.open("third", limits, None) as sandbox:
         sandbox.load([exported])
         sandbox.load([pack({f"workspace/{name}": "new " for name in replaced}, with_folders=False)])
         sandbox.put({".c/d": "home "})
-        found = printed(sandbox, f"chmod u+x shut; cat {' '.join(replaced)} other ~/.c/d")
+        found = printed(sandbox, "sh", "-c", f"chmod u+x shut; cat {' '.join(replaced)} other ~/.c/d")
+        owners = printed(sandbox, "sh", "-c", "stat -c %u /home ~/.c /etc/hosts")
     assert found.split() == [*["new"] * len(replaced), "old", "home"]
+    assert owners.split() == ["0", "1000", "65534"]
 
 
 @pytest.mark.docker

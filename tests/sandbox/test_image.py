@@ -1,5 +1,4 @@
 import json
-import threading
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -12,7 +11,7 @@ from bench.sandbox import image
 from bench.sandbox.docker import DockerFactory
 from bench.sandbox.engine import connect
 from bench.sandbox.image import Recipe, build_image, ensure_image
-from bench.sandbox.interface import Command
+from tests.sandbox.commands import printed
 
 ID, OTHER = "sha256:" + "a" * 64, "sha256:" + "b" * 64
 TOOLS = frozenset({"curl", "ps", "jq", "ripgrep", "git-identity"})
@@ -20,13 +19,12 @@ WHICH = "for p in curl ps jq rg git; do command -v $p >/dev/null && echo $p; don
 
 
 def output_in(repo, recipe, script, gateway_port=None):
-    client, output = connect(), bytearray()
+    client = connect()
     factory = DockerFactory(client, ensure_image(client, recipe, print), "image-test")
-    command = Command(["sh", "-c", script], {}, 60, lambda _, data: output.extend(data), threading.Event())
     with factory.open("image", repo.catalog.protocol().spec.limits, gateway_port) as sandbox:
-        sandbox.run(command)
+        output = printed(sandbox, "sh", "-c", script)
     factory.settle()
-    return output.decode().split()
+    return output.split()
 
 
 @pytest.fixture

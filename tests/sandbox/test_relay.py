@@ -5,8 +5,8 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from bench.sandbox.interface import Command
 from tests.rehearsing import host_for
+from tests.sandbox.commands import printed
 
 pytestmark = pytest.mark.docker
 
@@ -59,14 +59,8 @@ def server():
 def node(repo, server):
     limits = repo.catalog.protocol().spec.limits
     with host_for(repo, "docker").open("relay", limits, server.server_address[1]) as sandbox:
-
-        def run(program):
-            output, arguments = bytearray(), ["node", "--input-type=module", "-e"]
-            arguments.append(f"{PRELUDE}{program}; process.exit()")
-            sandbox.run(Command(arguments, {}, 60, lambda _, data: output.extend(data)))
-            return output.decode().split()
-
-        yield run
+        command = "node", "--input-type=module", "-e"
+        yield lambda program: printed(sandbox, *command, f"{PRELUDE}{program}; process.exit()").split()
 
 
 def test_connections_side_by_side_keep_their_bytes_while_one_client_reads_nothing(node):
